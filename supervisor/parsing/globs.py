@@ -35,6 +35,11 @@ def matches(entry: str, path: str) -> bool:
 
 def is_protected(path: str, protected: Iterable[str]) -> bool:
     """Whether a pattern covers the path. Case is ignored, as it is by the file systems of macOS and Windows."""
+    return _is_protected(path, tuple(protected))
+
+
+@lru_cache(maxsize=4096)
+def _is_protected(path: str, protected: tuple[str, ...]) -> bool:
     return bool(_protecting_globs(_fold_case(path).split("/"), protected))
 
 
