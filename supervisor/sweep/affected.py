@@ -36,7 +36,7 @@ def dependents(
     found: set[int] = set()
     for family in families:
         threads = family.snapshot.threads
-        for number in sorted(closed_or_reopened & threads.keys()):
+        for number in sorted((closed_or_reopened | family.closed_by_merges) & threads.keys()):
             if isinstance(issue := threads[number], Issue) and issue.blocks:
                 found |= set(reader.dependents(number)) - threads.keys()
     return sorted(found)

@@ -68,6 +68,8 @@ class Family:
         self._posted: list[Comment] = []
         self._refused: set[int] = set()
         self._updated: set[str] = set()  # heads
+        self._may_close: set[int] = set()  # open issues that a merged PR names, which GitHub closes by itself
+        self.closed_by_merges: set[int] = set()
         self.touches_line = False  # one of its PRs is in the queue, or was
         self._decided = False
         self.full: set[int] = set()  # threads that have a comment due, and take no more
@@ -133,6 +135,8 @@ class Family:
                 n for n in self.outlook.updates if self.outlook.pulls[n].pull.head not in self._updated
             ]
             effects = next_effects(self.snapshot, self.outlook, only_answers, self.full)
+            if not effects and not only_answers and self._look_for_closings(checkpoint):
+                continue
             if not effects or (self.is_in_line and not in_turn and not self.outlook.replies):
                 break
             if not fresh and any(map(self._needs_fresh_look, effects)):
@@ -149,6 +153,19 @@ class Family:
             raise SupervisorError("the sweep did not settle, and has stopped writing. Please report this.")
         if self.outlook.doubts:
             raise SupervisorError(" ".join(map(spoken, self.outlook.doubts)))
+
+    def _look_for_closings(self, checkpoint: Checkpoint) -> bool:
+        """Read again if a merge may have closed an issue that is no task of ours. That closing wakes no sweep."""
+        named, self._may_close = self._open_among(self._may_close), set()
+        if named:
+            checkpoint()
+            self.session.github.pause(2)
+            self._read_again()
+            self.closed_by_merges |= named - self._open_among(named)
+        return bool(named)
+
+    def _open_among(self, numbers: set[int]) -> set[int]:
+        return {each.number for each in self.snapshot.threads.values() if each.open and each.number in numbers}
 
     def _needs_fresh_look(self, effect: Effect) -> bool:
         """A long sweep's snapshot is minutes old, and a hold may have come since."""
@@ -223,6 +240,7 @@ class Family:
                 report = self.outlook.pulls[number]
                 writer.merge(github, report.pull, method, title, message, report.place.tip if report.place else "")
                 self.session.facts.pop(TheLine(), None)
+                self._may_close |= {*report.pull.closes, *report.pull.mentions}
                 at = github.now()
             case Enqueue(number):
                 enqueue(github, self.outlook.pulls[number].pull)
