@@ -94,8 +94,24 @@ class Commands(click.Group):
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
 
+def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    """Click's own option reads an installer's metadata, which a clone that is run in place does not have."""
+    if wanted and not ctx.resilient_parsing:
+        from supervisor.scaffold.source import project_table
+
+        click.echo(f"supervisor, version {project_table()['version']}")
+        ctx.exit()
+
+
 @click.group("supervisor", cls=Commands, epilog=EPILOG, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="gh-supervisor")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
 def cli() -> None:
     """Gates, budgets and guarded merges for coding and research agents."""
 

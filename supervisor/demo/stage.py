@@ -46,19 +46,18 @@ class Stage:
     def _write_launchers(self) -> None:
         """`python` and `supervisor` must be this installation's, whatever is on the person's PATH."""
         (self.folder / "bin").mkdir()
-        python, root = shlex.quote(sys.executable), shlex.quote(str(Path(supervisor.__file__).parents[1]))
-        for name, line in {
-            "python": f"exec {python}",
-            "supervisor": f"PYTHONPATH={root} exec {python} -P -m supervisor",
-        }.items():
+        python = shlex.quote(sys.executable)
+        for name, line in {"python": python, "supervisor": f"{python} -P -m supervisor"}.items():
             launcher = self.folder / "bin" / name
-            launcher.write_text(f'#!/bin/sh\n{line} "$@"\n')
+            launcher.write_text(f'#!/bin/sh\nexec {line} "$@"\n')
             launcher.chmod(0o755)
 
     def environment(self, who: str) -> dict[str, str]:
         """None of the person's own tokens or settings."""
         return {name: os.environ[name] for name in _KEPT if name in os.environ} | {
             "PATH": os.pathsep.join([str(self.folder / "bin"), *os.get_exec_path()]),
+            # A clone that is run in place is not installed, and hooks and watchdogs start Python by themselves.
+            "PYTHONPATH": str(Path(supervisor.__file__).parents[1]),
             "HOME": str(self.folder),
             "NO_PROXY": "*",
             "GITHUB_API_URL": self.box.api,

@@ -1,9 +1,11 @@
-"""Where a repository's workflow gets the action from."""
+"""Where this install came from, and where a repository's workflow gets the action from."""
 
 import json
 import re
+import tomllib
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -55,8 +57,26 @@ def parse_source(text: str) -> ActionSource:
 
 def installed_from() -> ActionSource | None:
     """The commit on github.com that this package was installed from, if there is one."""
+    return published(json.loads(_installers_file("direct_url.json") or "{}"))
+
+
+def project_file(name: str) -> str:
+    """One of PROJECT_FILES: beside the package in a clone, and among its metadata in an install."""
+    if (PACKAGE.parent / "action.yml").is_file():
+        return (PACKAGE.parent / name).read_text("utf-8")
+    if (text := _installers_file(f"extra_metadata/{name}")) is None:
+        raise SupervisorError(f"This install of gh-supervisor lacks {name}. Install it again.")
+    return text
+
+
+def project_table() -> dict[str, Any]:
+    table: dict[str, Any] = tomllib.loads(project_file("pyproject.toml"))["project"]
+    return table
+
+
+def _installers_file(name: str) -> str | None:
     try:
-        return published(json.loads(metadata.distribution("gh-supervisor").read_text("direct_url.json") or "{}"))
+        return metadata.distribution("gh-supervisor").read_text(name)
     except metadata.PackageNotFoundError:
         return None
 

@@ -10,7 +10,7 @@ from supervisor.scaffold import checkout, wheel
 from supervisor.scaffold.changes import Changes
 from supervisor.scaffold.init.messages import ChangeKind
 from supervisor.scaffold.render import template
-from supervisor.scaffold.source import VENDOR_DIR, VENDORED
+from supervisor.scaffold.source import VENDOR_DIR, VENDORED, project_file
 from supervisor.scaffold.workflows import local_workflows
 
 ACTION_PATH = f"{VENDOR_DIR}/action.yml"
@@ -59,7 +59,7 @@ def is_in_parts(changes: Changes) -> bool:
 
 def _action(name: str, data: bytes) -> str:
     """The project's own action, run from the unpacked wheel."""
-    action = wheel.project_file("action.yml").replace("$GITHUB_ACTION_PATH/", "$RUNNER_TEMP/gh-supervisor-wheel/")
+    action = project_file("action.yml").replace("$GITHUB_ACTION_PATH/", "$RUNNER_TEMP/gh-supervisor-wheel/")
     head, steps, rest = action.partition("  steps:\n")
     unpack = template("unpack.yml", file=name, sha256=hashlib.sha256(data).hexdigest())
     return f"{_HEADER}{head}{steps}{unpack}{rest}"

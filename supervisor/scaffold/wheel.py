@@ -3,31 +3,19 @@
 import base64
 import hashlib
 import io
-import tomllib
 import zipfile
-from importlib import metadata
 from typing import Any
 
-from supervisor.model.errors import SupervisorError
-from supervisor.scaffold.source import PACKAGE, PROJECT_FILES, package_files
+from supervisor.scaffold.source import PACKAGE, PROJECT_FILES, package_files, project_file, project_table
 
 # No workflow needs these, and pre-commit refuses a new file of more than 500 kB.
 _LEFT_OUT = ("sandbox/", "demo/")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: gh-supervisor\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def project_file(name: str) -> str:
-    if (PACKAGE.parent / "action.yml").is_file():
-        return (PACKAGE.parent / name).read_text("utf-8")
-    text = metadata.distribution("gh-supervisor").read_text(f"extra_metadata/{name}")
-    if text is None:
-        raise SupervisorError(f"This install of gh-supervisor lacks {name}. Install it again, or pass --source.")
-    return text
-
-
 def contents() -> tuple[str, dict[str, bytes]]:
     """The wheel's file name and its members. An install of that wheel builds an identical one."""
-    project = tomllib.loads(project_file("pyproject.toml"))["project"]
+    project = project_table()
     stem = f"gh_supervisor-{project['version']}"
     info = f"{stem}.dist-info"
     scripts = "".join(f"{name} = {target}\n" for name, target in project["scripts"].items())

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,10 @@ def test_help_lists_every_command_and_imports_none():
 def test_a_slip_gets_a_suggestion(capsys):
     assert main.run(["inbx"]) == 1
     assert "Did you mean 'inbox'?" in capsys.readouterr().err
+
+
+def test_a_clone_that_is_not_installed_knows_its_version(monkeypatch, capsys):
+    installed = metadata.version("gh-supervisor")
+    monkeypatch.setattr(metadata.Distribution, "discover", lambda **_: iter(()))
+    assert main.run(["--version"]) == 0
+    assert capsys.readouterr().out == f"supervisor, version {installed}\n"

@@ -6,6 +6,7 @@ all that it prints, where `…` stands for any text.
 
 import re
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,18 @@ def test_a_tutorial_prints_what_its_page_shows(page):
     assert done.returncode == 0, done.stdout + done.stderr
     for (commands, shown), printed in zip(blocks, done.stdout.split(MARK)[1:], strict=True):
         assert as_shown(printed, shown) == shown, commands
+
+
+def test_the_tutorials_shell_runs_what_usually_leans_on_an_install():
+    typed = """set -e
+    supervisor --version
+    supervisor init --vendor >&2
+    supervisor doctor --json >report.json || test -s report.json
+    supervisor hook install claude >&2
+    hook=$(sed -n 's/ *"command": "\\(.*\\)",/\\1/p' .claude/settings.json | head -1)
+    echo '{"hook_event_name": "Stop", "session_id": "s"}' | sh -c "$hook"
+    """
+    done = subprocess.run("scripts/tutorial", cwd=ROOT, input=typed, capture_output=True, text=True)
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert done.stdout == f"supervisor, version {version}\n{{}}\n", done.stderr
+    assert "Traceback" not in done.stderr
