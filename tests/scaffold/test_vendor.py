@@ -6,17 +6,28 @@ import os
 import subprocess
 import sys
 import zipfile
+from itertools import combinations
 
 import pytest
 import yaml
 
+from supervisor.agents.registry import HOSTS
 from supervisor.scaffold import checkout, wheel
-from supervisor.scaffold.changes import MANIFEST_PATH, blob_id
+from supervisor.scaffold.changes import MANIFEST_PATH, blob_id, read_manifest
 from supervisor.scaffold.init.messages import ChangeKind, summary
+from supervisor.scaffold.render import PULL_TEMPLATE_PATH
 from supervisor.scaffold.source import VENDOR_DIR, VENDORED
+from supervisor.scaffold.uninstall.files import Removal
 from supervisor.scaffold.vendor import ACTION_PATH
 from supervisor.scaffold.workflows import WORKFLOW_PATH
 from tests.scaffold.conftest import NEW, OLD, SIZE_LIMIT, commit, edit, files_in, git, init, outcomes
+
+HOOKS_PATH = ".pre-commit-config.yaml"
+HOST_FOLDERS = tuple(
+    os.path.dirname(host.settings[0])
+    for host in HOSTS.values()
+    if not host.always_set_up and (host.instructions or host.rule_files or host.rule_entry)
+)
 
 
 def archive(root):
@@ -44,18 +55,49 @@ def older_tree(root):
     commit(root)
 
 
-@pytest.mark.parametrize(
-    ("chosen", "folders", "skill_files"),
-    [(VENDORED, (".gemini", ".cursor"), 0), (VENDORED, (), 3), (OLD, (".gemini", ".cursor"), 3)],
-)
-def test_init_adds_at_most_twenty_files_and_always_teaches_the_skills(project, chosen, folders, skill_files):
+def crowd(root, folders=HOST_FOLDERS, hooks=SIZE_LIMIT):
     for folder in folders:
-        (project / folder).mkdir()
+        (root / folder).mkdir()
+    checkout.write(root / HOOKS_PATH, hooks)
+
+
+@pytest.mark.parametrize("chosen", [VENDORED, OLD], ids=["vendored", "pinned"])
+@pytest.mark.parametrize("hooks", ["", SIZE_LIMIT], ids=["plain", "size limit"])
+@pytest.mark.parametrize(
+    "folders", [some for count in range(len(HOST_FOLDERS) + 1) for some in combinations(HOST_FOLDERS, count)], ids=str
+)
+def test_init_adds_at_most_twenty_files_and_always_teaches_the_skills(project, monkeypatch, chosen, hooks, folders):
+    monkeypatch.setattr(wheel, "contents", lambda: ("gh_supervisor-9-py3-none-any.whl", {"a": b"b"}))
+    crowd(project, folders, hooks)
     init(project, chosen)
     files = files_in(project)
-    assert len(files) <= 20
-    assert sum(path.encode() in files["AGENTS.md"] for path in files if path.endswith("SKILL.md")) == skill_files
-    assert (b"supervisor say PR merge" in files["AGENTS.md"]) is (skill_files == 0)
+    assert len(files.keys() - {HOOKS_PATH}) <= 20
+    skills = [path for path in files if path.endswith("SKILL.md")]
+    assert len(skills) == (0 if chosen == VENDORED and (folders or hooks) else 3)
+    assert all(path.encode() in files["AGENTS.md"] for path in skills)
+    assert (b"supervisor say PR merge" in files["AGENTS.md"]) is (not skills)
+    assert (PULL_TEMPLATE_PATH in files) is not (chosen == VENDORED and bool(hooks) and folders == HOST_FOLDERS)
+    assert outcomes(init(project, chosen)) == {}
+
+
+@pytest.mark.slow
+def test_the_most_crowded_repository_gets_twenty_files_under_the_size_limit_and_can_lose_them(project):
+    crowd(project)
+    init(project, VENDORED)
+    sizes = [len(data) for path, data in files_in(project).items() if path != HOOKS_PATH]
+    assert len(sizes) == 20
+    assert max(sizes) <= 500 * 1024
+    commit(project)
+    Removal(project).changes.write()
+    assert list(files_in(project)) == [HOOKS_PATH]
+
+
+@pytest.mark.slow
+def test_a_pr_template_that_init_wrote_stays_when_the_repository_gets_crowded(project):
+    init(project, OLD)
+    crowd(project)
+    init(project, VENDORED)
+    assert PULL_TEMPLATE_PATH in read_manifest(project).files
 
 
 @pytest.mark.slow

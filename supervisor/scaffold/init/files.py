@@ -10,7 +10,7 @@ from supervisor.model.config import CONFIG_PATH, Config
 from supervisor.model.errors import GitHubError, Outage, SupervisorError
 from supervisor.parsing.config import parse_config
 from supervisor.scaffold import checkout, licence, render, source
-from supervisor.scaffold.changes import Changes, Manifest, blob_id, paragraph_after, read_manifest
+from supervisor.scaffold.changes import MANIFEST_PATH, Changes, Manifest, blob_id, paragraph_after, read_manifest
 from supervisor.scaffold.init import guess
 from supervisor.scaffold.init import messages as words
 from supervisor.scaffold.init.config import first_config
@@ -22,6 +22,8 @@ from supervisor.scaffold.render import App, Setup
 from supervisor.scaffold.source import ITSELF, VENDOR_DIR, VENDORED, ActionSource
 from supervisor.scaffold.vendor import used_by, vendor
 from supervisor.scaffold.workflows import WORKFLOW_PATH, local_workflows
+
+MOST_FILES = 20
 
 
 class InitOptions(Struct, frozen=True):
@@ -135,12 +137,13 @@ class Adoption:
     def _files(self) -> None:
         changes, setup = self.changes, self.setup
         files = render.managed_files(setup)
-        if self._has_own_pull_template():
-            del files[render.PULL_TEMPLATE_PATH]
+        pull_template = files.pop(render.PULL_TEMPLATE_PATH)
         kinds = {path: changes.manage(path, text) for path, text in files.items()}
         self.notes += teach_agents(changes, is_vendored=setup.source == VENDORED)
         # An action or a workflow that was kept may still run the older copy.
         replaced = vendor(changes) if setup.source == VENDORED else kinds[WORKFLOW_PATH] is not ChangeKind.KEPT
+        if self._wants_pull_template():
+            changes.manage(render.PULL_TEMPLATE_PATH, pull_template)
         copies = changes.written_before(VENDOR_DIR)
         if copies and setup.source != VENDORED and (users := used_by(self.root, besides=[WORKFLOW_PATH])):
             replaced = False
@@ -187,9 +190,14 @@ class Adoption:
         if created and guess.npm_publishes_everything(self.root):
             self.notes.append(words.packed_by_npm(sorted({Path(path).parts[0] for path in created})))
 
+    def _wants_pull_template(self) -> bool:
+        """No gate needs it, so it comes last, and only where there is room."""
+        if render.PULL_TEMPLATE_PATH in self.last.files:
+            return True
+        has_room = len({*self.changes.written, CONFIG_PATH, MANIFEST_PATH}) < MOST_FILES
+        return has_room and not self._has_own_pull_template()
+
     def _has_own_pull_template(self) -> bool:
         """GitHub looks in three folders, for a file or a folder of that name in any case."""
-        if render.PULL_TEMPLATE_PATH in self.last.files:
-            return False
         found = (path for folder in (".", ".github", "docs") for path in (self.root / folder).glob("*"))
         return any(path.stem.lower() == "pull_request_template" for path in found)
