@@ -281,6 +281,7 @@ class Counted(Part, frozen=True):
     step: str = ""
     under_way: dict[str, Amounts] = {}  # what `reserved` is made of, where several steps are unfinished
     span: tuple[Size, Size] | None = None  # all the time in `used` lies within it
+    marks: str = ""  # a short hash of each finished step that `used` covers, in a comment that can gain steps
 
 
 class Failure(Part, frozen=True):

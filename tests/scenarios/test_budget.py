@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from supervisor.app import spending
 from supervisor.model.amounts import Amounts
 from supervisor.model.records import State, Step
+from supervisor.parsing.records import read_record, with_record
 from supervisor.rules.budget import usage
 from supervisor.wording.steps import steps_comment
 from tests.lab import record_of
@@ -221,6 +222,20 @@ def test_a_record_that_is_deleted_before_any_sweep_is_counted_from_its_event(lab
     launcher.finish(held, 1)
     lab.sweep()
     assert (used(run), used(study)) == (5, 5)
+
+
+def test_a_deleted_comment_adds_its_unseen_runs_to_those_that_were_cut_from_it(lab, launcher):
+    run = run_issue(lab)
+    launcher.run(run, 4)
+    lab.sweep()
+    held = launcher.start(run, 3)
+    launcher.finish(held, 3)
+    lab.agent.delete_comment(comment := launcher.comment_of(held))
+    record = read_record(comment["body"])
+    comment["body"] = with_record("Runs", replace(record, steps=record.steps[1:]))
+    for _ in range(2):
+        lab.sweep(event={"action": "deleted", "issue": {"number": run.number}, "comment": comment})
+        assert used(run) == 7
 
 
 def test_a_long_ledger_is_folded_and_forgets_nothing(lab, launcher, monkeypatch):

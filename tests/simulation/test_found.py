@@ -151,3 +151,18 @@ def test_a_queue_that_cannot_be_read_is_not_taken_for_one_that_does_not_settle()
         ]:
             game.play(name, roll)
     assert any("could not read or decide this PR" in line for line in game.actors.story)
+
+
+def test_a_later_run_in_a_comment_does_not_make_up_for_an_old_record_that_was_shrunk(actors):
+    issue = funded_run_issue(actors)[1]
+    for hours in (3, 4):
+        actors.sweep()
+        run = actors.launch(issue, hours)
+        actors.wait(hours * 3600)
+        actors.finish(run, "succeeded")
+    (record,) = (each for each in actors.history.on(issue.number) if each.type == "steps")
+    actors.shrink_record(record)
+    actors.explain(issue)
+    actors.sweep()
+    actors.explain(issue)
+    assert actors.launch(issue, 4) not in actors.launched

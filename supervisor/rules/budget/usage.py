@@ -1,6 +1,7 @@
 """What an issue has used. Its card remembers what was counted, so that a lost record lowers nothing."""
 
 import math
+import zlib
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -20,6 +21,8 @@ from supervisor.rules.world import World, per_thread
 
 MOST_ENTRIES = 200
 MOST_UNDER_WAY = 100  # unfinished steps that a card remembers one by one
+MOST_MARKS = 1000  # finished steps that a card remembers one by one
+MARK_LENGTH = 4
 FOLDED = "0"
 
 Span = tuple[float, float]
@@ -100,6 +103,40 @@ def _lost(before: Counted, now: Counted) -> list[Counted]:
     return [Counted(gone, span=before.span)] if gone else []
 
 
+def _mark(step: Step) -> str:
+    """Short, because a card holds many. A step that shares an older one's mark is added up with the older steps."""
+    return f"{zlib.crc32(step.id.encode(errors='replace')):08x}"[:MARK_LENGTH]
+
+
+def _with_later(before: Counted, steps: Sequence[Step], is_marked: bool) -> Counted:
+    """Steps that have finished since come on top, so that they cannot make up for what was taken off older ones."""
+    if not (before.marks or is_marked):
+        return before
+    known = {before.marks[at : at + MARK_LENGTH] for at in range(0, len(before.marks), MARK_LENGTH)}
+    final = [(_mark(step), step) for step in steps if step.state.final]
+    marks = known | {mark for mark, _ in final}
+    if known and marks != known and (lost := _lost(before, _finished([step for mark, step in final if mark in known]))):
+        most = _most(before, _finished(steps, lost))
+        before = replace(before, used=most.used, span=most.span)
+    return replace(before, marks="".join(sorted(marks)) if is_marked else "")
+
+
+def _marked(world: World, issue: Issue, seen: dict[str, Counted]) -> set[str]:
+    """The shared comments whose finished steps the card has room for. Those written last can still gain steps."""
+    shared = {
+        str(comment.id): (comment.edited_at or comment.at, sum(step.state.final for step in steps))
+        for comment, steps in step_comments(world, issue)
+        if isinstance(comment.record, Steps) and comment.record.series
+    }
+    absent = {key: (0.0, 0) for key, entry in seen.items() if entry.marks and key not in shared}
+    marked, room = set(), MOST_MARKS
+    for key, (_, finished) in sorted((shared | absent).items(), key=lambda each: (each[1][0], each[0]), reverse=True):
+        room -= max(finished, len(seen.get(key, Counted()).marks) // MARK_LENGTH)
+        if room >= 0:
+            marked.add(key)
+    return marked
+
+
 def _reservations(before: Counted, steps: list[Step], settled: set[str]) -> tuple[dict[str, Amounts], Amounts]:
     """A comment's reservations by step, and how much of them it no longer shows. Only a final record releases one."""
     now = {step.id: cost([step]) for step in steps if not step.state.final and step.id not in settled}
@@ -117,9 +154,9 @@ def _remembered(world: World, issue: Issue, settled: set[str]) -> dict[str, Coun
     gone = world.fact_if_known(DeletedComment(issue.number))
     if gone and isinstance(gone.record, Steps) and gone.id > card.folded and may_record(world, gone):
         steps = [step for step in gone.record.steps if is_spent(step) and step.id not in settled]
-        before = seen.get(str(gone.id), Counted())
+        before = _with_later(seen.get(str(gone.id), Counted()), steps, bool(gone.record.series))
         reserved = _reservations(before, steps, {step.id for step in steps if step.state.final})[0]
-        seen[str(gone.id)] = replace(_most(before, _finished(steps)), under_way=reserved)
+        seen[str(gone.id)] = replace(_most(before, _finished(steps)), under_way=reserved, marks=before.marks)
     return seen
 
 
@@ -132,13 +169,15 @@ def _own_ledger(world: World, issue: Issue) -> Ledger:
     for comment, steps in step_comments(world, issue):
         present.setdefault(FOLDED if comment.id <= folded else str(comment.id), []).extend(filter(is_spent, steps))
     seen = _remembered(world, issue, settled)
+    marked = _marked(world, issue, seen)
     counted, lost, held, room = {}, [], Amounts(), MOST_UNDER_WAY
     for key in sorted({*present, *seen}, key=int):
-        before, now = seen.get(key, Counted()), _finished(present.get(key, []))
+        before = _with_later(seen.get(key, Counted()), present.get(key, []), key in marked)
+        now = _finished(present.get(key, []))
         lost += _lost(before, now)
         kept, hidden = _reservations(before, present.get(key, []), settled)
         held += hidden
-        entry = replace(_most(before, now), reserved=sum(kept.values(), Amounts()))
+        entry = replace(_most(before, now), reserved=sum(kept.values(), Amounts()), marks=before.marks)
         if len(kept) == 1:
             entry = replace(entry, step=next(iter(kept)))
         elif len(kept) <= room:

@@ -63,3 +63,44 @@ def test_deleting_records_that_overlap_leaves_the_time_as_it_was(deleted):
         kept = usage.ledger(world(run), run)
         run = run_issue(comment(BOT, record=Card(kept.counted, kept.folded)), *comments)
         assert usage.total_use(world(run), run) == Amounts(301, 2 * 3600)
+
+
+def shared(*steps, **more):
+    return replace(steps_comment(), record=Steps(steps, series="one"), **more)
+
+
+def swept(card, *comments):
+    """The card after a sweep, and the use that the sweep found. Another sweep finds the same."""
+    run = run_issue(comment(BOT, record=card), *comments)
+    kept, used = usage.ledger(world(run), run), usage.total_use(world(run), run)
+    again = run_issue(comment(BOT, record=Card(kept.counted, kept.folded)), *comments)
+    assert (usage.ledger(world(again), again).counted, usage.total_use(world(again), again)) == (kept.counted, used)
+    return Card(kept.counted, kept.folded), used
+
+
+OLD = finished_run("old", 5, start=100, end=200, tokens=50)
+LATER = finished_run("later", 3, start=300, end=360, tokens=30)
+
+
+@pytest.mark.parametrize("left", [(), (finished_run("old", 1, start=100, end=110),), (OLD,)])
+def test_later_runs_in_a_comment_do_not_make_up_for_what_was_taken_off_an_old_one(left):
+    first = shared(OLD)
+    card = swept(Card(), first)[0]
+    card, used = swept(card, shared(*left, LATER, id=first.id))
+    assert used == Amounts(8, 160, 80)
+    # The launcher's next write puts the old record back.
+    assert swept(card, shared(OLD, LATER, id=first.id))[1] == used
+
+
+def test_a_card_with_no_marks_counts_no_run_twice_and_gains_them():
+    both = shared(OLD, LATER)
+    card, used = swept(Card({str(both.id): Counted(Amounts(5, 100, 50), span=(100, 200))}), both)
+    assert used == Amounts(8, 160, 80)
+    assert swept(card, shared(LATER, finished_run("last", 2), id=both.id))[1].gpu_hours == 10
+
+
+def test_a_card_marks_the_runs_of_the_comments_that_were_written_last(monkeypatch):
+    monkeypatch.setattr(usage, "MOST_MARKS", 4)
+    comments = [shared(*(finished_run(f"{at}{name}", 1) for name in "ab"), at=at) for at in (900, 700, 800)]
+    card = swept(Card(), *comments)[0]
+    assert [bool(card.counted[str(each.id)].marks) for each in comments] == [True, False, True]

@@ -152,7 +152,6 @@ class Run:
     kept: tuple | None = None  # (turn, GPU hours, whether final): what a sweep has surely counted
     kept_by: dict = field(default_factory=dict)  # the same, for each parent that it was under at the time
     failure: tuple | None = None  # (turn, fingerprint)
-    beside: set = field(default_factory=set)  # the runs that it has shared a comment with
 
 
 class History:

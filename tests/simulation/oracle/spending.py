@@ -26,18 +26,8 @@ def _remembered(run, kept, turn):
     if not kept:
         return 0
     since, amount, was_final = kept
-    if not was_final:
-        return min([amount, *_finals(run, since, turn)])
-    if amount <= min(_finals(run, 0, turn), default=amount):
-        return amount
-    # Out of reach: a card remembers one total for a comment. What is taken off an old record there can be made up by
-    # runs that end later, and then reads as if those had been short.
-    later = (other for other in run.beside if not _finals(other, since, since))
-    return max(0, amount - sum(max(_finals(other, since, turn), default=0) for other in later))
-
-
-def _finals(run, since, turn):
-    return [each[3] for each in run.records.during(since, turn) if each and each[3] is not None]
+    finals = [each[3] for each in run.records.during(since, turn) if each and each[3] is not None]
+    return amount if was_final else min([amount, *finals])
 
 
 def keep(history):

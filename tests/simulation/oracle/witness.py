@@ -81,9 +81,6 @@ class Witness:
             if step.get("turn"):
                 continue
             run = history.runs.setdefault(step["id"], Run(step["id"], history.issues[comment.thread]))
-            for other in {history.runs.get(each["id"]) for each in comment.record["steps"]} - {run, None}:
-                run.beside.add(other)
-                other.beside.add(run)
             start, gpus, final = step.get("start"), step.get("gpus", 0), None
             if step["state"] in ("succeeded", "failed", "cancelled"):
                 final = (step["end"] - start) * gpus / 3600
