@@ -13,6 +13,7 @@ from supervisor.parsing.escape import excerpt
 from supervisor.parsing.four_lines import parse_four_lines, starts_a_question
 from supervisor.parsing.markdown import unix_lines
 from supervisor.parsing.pleasantries import (
+    approves,
     as_seen,
     has_doubt,
     is_assent,
@@ -26,6 +27,7 @@ from supervisor.parsing.records import read_record, visible
 MAX_LINE = 500
 MAX_TEXT = 10_000
 MOST_LINES = 5  # of a command with pleasantries
+MAX_ASSENT = 80
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _VERBS = {name: verb for verb in Verb for name in (verb.value, *verb.traits.aliases)}
@@ -117,7 +119,7 @@ def _among_pleasantries(body: str) -> Command | NearMiss | Assent | None:
     said = _in_short(rest[0]) if rest else None
     if said is None:
         agrees = _is_marked_command(rest[0]) or is_assent(rest[0]) if rest else any(map(is_assent, lines))
-        return Assent() if is_all and agrees else None
+        return Assent() if (is_all and agrees) or says_yes(written) else None
     # GitHub shows a line just below a quote as a part of it.
     above_quotes = re.split(r"^ *+>", text, maxsplit=1, flags=re.MULTILINE)[0].split("\n")
     if any(line.strip() not in map(str.strip, above_quotes) or _is_code(line) for line in written[:MOST_LINES]):
@@ -125,6 +127,12 @@ def _among_pleasantries(body: str) -> Command | NearMiss | Assent | None:
     if isinstance(said, Command) and not is_all:
         return None if said.verb is Verb.OPTION else NearMiss(said.verb, _ALONE_IN_COMMENT, friendly=True)
     return replace(said, friendly=True) if is_their_word(lines) else Assent()
+
+
+def says_yes(lines: list[str]) -> bool:
+    """Whether a person's own lines are short, and approve."""
+    is_short = sum(map(len, lines)) <= MAX_ASSENT and not any(_is_code(line) or "```" in line for line in lines)
+    return is_short and approves("\n".join(map(as_seen, lines)))
 
 
 def _has_afterthought(text: str) -> bool:

@@ -55,7 +55,20 @@ _OPINION = re.compile(
     r"|(?:merge|publish)(?: it| this)? (?:away|in|(?:when|once|after|if|as soon as) [^?]+))",
     _FLAGS,
 )
-_ONLY_POLITE = re.compile(rf"(?>(?:{_THANKS}|{_PLEASE}|hi|hello|谢谢|謝謝|多谢|辛苦了|[🙏 ,.!])*)", _FLAGS)
+_ONLY_POLITE = re.compile(
+    rf"(?>(?:{_THANKS}|{_PLEASE}|hi|hello|谢谢|謝謝|多谢|辛苦了|:-?\)|[🙏🙂😊😀❤ ,.!~])*)", _FLAGS
+)
+# A clause that says yes, whatever stands beside it. These are only ever answered with a hint.
+_APPROVAL = re.compile(
+    r"(?:^/?|[.,!;:\n] ?| - )(?:(?:and|so|yes|yeah|ok(?:ay)?) )?"
+    r"(?:[ls]gtm|(?:ut|t|re-?|tested |code review )?ack|approved|agreed?\W*$|(?:ok(?:ay)?|good) (?:by|for|with) me"
+    r"|(?:(?:this|that|it|all|(?:the |these )?changes?) )?(?:looks?|seems?|sounds?) (?:good|great|fine|correct|ok)"
+    r"|(?:(?:this|it)(?: is|'s) )?(?:ready|good|ok) (?:to|for) (?:merge|go)|(?:this|it) can be merged"
+    r"|(?:please |let'?s |you can |feel free to )?(?:go ahead|merge (?:it|this|at your))|(?:please|let'?s) merge"
+    r"|当然可以|可以(?=[,.!])|没得?问题)(?![a-z'-])",
+    _FLAGS,
+)
+_RESERVATION = re.compile(r"\b(?:mod|modulo|nits?|otherwise|so far|comments?|suggestions?)\b|[?吗嗎]|^@", _FLAGS)
 # What only starts a choice: "go with 2" is "option 2".
 _CHOOSING = re.compile(
     r"(?:(?:i(?:'ll|'d)? )?(?:go with|take|choose|pick) (?:option )?|我?(?:[选選][择擇项項]?|方案) ?)([1-9一二三四])$",
@@ -146,6 +159,11 @@ def is_their_word(lines: list[str]) -> bool:
 
 def opens_with_assent(line: str) -> bool:
     return bool(re.match(rf"(?:(?:{_YES})\b|好的|可以|同意|没问题|👍)", line, _FLAGS))
+
+
+def approves(text: str) -> bool:
+    """Whether a short text holds a clear yes, and nothing that limits it."""
+    return bool(_APPROVAL.search(text)) and not (has_doubt(text) or _RESERVATION.search(text))
 
 
 def is_assent(line: str) -> bool:

@@ -1,12 +1,14 @@
 """Hints for what looks like an answer or a request, and has no effect."""
 
-from supervisor.model.commands import FRIENDLY_SINCE, GRAMMAR, Assent, Command, NearMiss
+import re
+
+from supervisor.model.commands import FRIENDLY_SINCE, GRAMMAR, Assent, Command, NearMiss, Verb
 from supervisor.model.config import QUESTION_LABEL
 from supervisor.model.outlook import Announcement, Asked, News, Reply
 from supervisor.model.reasons import OnMerge, Reason, Why
 from supervisor.model.records import Notice, Refusal, Topic
 from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
-from supervisor.parsing.commands import own_lines
+from supervisor.parsing.commands import own_lines, says_yes
 from supervisor.parsing.pleasantries import opens_with_assent
 from supervisor.rules.agenda import agenda, is_watched
 from supervisor.rules.family import open_pulls
@@ -21,6 +23,7 @@ from supervisor.rules.world import World
 
 HINT = "hint"
 SHORT = 40  # characters. Under a gate's question, anything longer is a discussion, unless it starts with a yes
+_TO_ANOTHER = re.compile(r"(?:(?:cc|(?:friendly )?ping):? )?@", re.IGNORECASE)
 
 
 def hint_for_reply(world: World, thread: Issue | Pull) -> list[Reply]:
@@ -41,9 +44,13 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
     """The replies that the comment may have been meant as."""
     standing = (*agenda(world, thread).kept, *unanswered(world, thread, Topic.OVERDUE))
     asked = [each for each in standing if each.comment.id < comment.id]
-    if isinstance(comment.parsed, Assent) and not was_passed_over(world, FRIENDLY_SINCE, comment.at):
+    parsed = comment.parsed
+    if isinstance(parsed, Command | NearMiss) and parsed.verb is Verb.ACK:
+        # It has no reply, so no commit was put up for it.
+        parsed = Assent() if says_yes(own_lines(comment.body)) else None
+    if isinstance(parsed, Assent) and not was_passed_over(world, FRIENDLY_SINCE, comment.at):
         found = [_reason(each) for each in asked] or _merges(world, thread, comment)
-    elif comment.parsed is None and was_read_by(world, FRIENDLY_SINCE, comment.at):
+    elif parsed is None and was_read_by(world, FRIENDLY_SINCE, comment.at):
         found = [_reason(each) for each in asked if _may_answer(comment, each) and not _was_hinted(world, thread, each)]
     else:
         return []
@@ -57,7 +64,9 @@ def _reason(asked: Asked) -> Reason:
 def _may_answer(comment: Comment, asked: Asked) -> bool:
     """A question back, or a word to somebody else, is no answer."""
     text = "\n".join(own_lines(comment.body)).strip()
-    if not text or text.endswith(("?", "？")) or text.startswith("@"):
+    asker = re.escape(asked.comment.author.removesuffix("[bot]"))
+    text = re.sub(rf"(?i)^@{asker}(?:\[bot\])?[\s,:]+", "", text)
+    if not text or text.endswith(("?", "？")) or _TO_ANOTHER.match(text):
         return False
     return len(text) <= SHORT or opens_with_assent(text) or not asked.record.topic.is_gate
 

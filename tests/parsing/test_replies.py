@@ -141,6 +141,10 @@ def test_what_never_acts(body):
             "ok to merge",
         ),
         *("@github-actions publish", "「发布」", "LGTM\n\nBest,\nAnna", "收到", "通过", "批准合并"),
+        *("LGTM 🦉", "/lgtm", "Agree.", "Okay by me", "Seems fine", "utACK", "Tested ACK 1a2b3c4", "LGTM, thanks Mira"),
+        *("Looks good! Thanks for the tidy-up.", "Slow week, sorry.\nSounds great.", "The changes look fine to me"),
+        *("Neat fix. This can be merged.", "Ready for merge", "Lets merge this", "yep, handy as it is, let's merge"),
+        *("当然可以，多谢啦", "Green again. Good to go."),
         *("merge when green", "Merge away!", "LGTM, merge it after #12"),
         *("好的", "可以", "同意", "可以合并了", "> Recommend: option 1\n\npublish", "> Recommend: option 1\n\nyes"),
     ],
@@ -149,7 +153,14 @@ def test_a_bare_assent(body):
     assert parse_comment(body) == Assent()
 
 
-@pytest.mark.parametrize("body", ["Thanks!", "no", "yes?", "lgtm, but rename it", "yesterday", "> yes", "👎"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        *("Thanks!", "no", "yes?", "lgtm, but rename it", "yesterday", "> yes", "👎", ":)", "~", "NACK", "Disagree."),
+        *("LGTM modulo the name", "Looks good, two nits", "Is it ready for merge?", "This is not ready to merge"),
+        *("@mira looks good", "Rebased after the merge of #12", "Agree with Mira", "```\nlgtm\n```"),
+    ],
+)
 def test_what_is_no_assent(body):
     assert parse_comment(body) is None
 

@@ -62,6 +62,23 @@ def test_an_assent_on_a_ready_pr_gets_a_hint_and_merge_it_merges(lab):
     assert pull.merged
 
 
+@pytest.mark.parametrize("words", ["ACK", "ACK 1a2b3c4", "LGTM 🦉"])
+def test_a_reviewers_habitual_yes_gets_a_hint(lab, words):
+    task, pull = requested(lab), lab.ready_pull()
+    assert "reply `publish`" in lab.say(task, words)
+    assert f"reply `merge #{pull}`" in lab.say(pull, words)
+    assert not (task.published or pull.merged)
+
+
+def test_words_to_whoever_asked_get_a_hint_and_words_to_others_none(lab):
+    task = lab.publish(lab.owner.task())
+    lab.agent.comment(task, QUESTION)
+    lab.sweep()
+    assert silence(lab, task, "cc @mira")
+    assert silence(lab, task, "@agent-smith yes")
+    assert "`answer: <your answer>`" in lab.say(task, "@agent yes")
+
+
 def test_merge_it_between_people_on_an_ungated_pr_is_talk(lab):
     pull = lab.reviewer.pull()
     lab.sweep()
