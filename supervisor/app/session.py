@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 
 from supervisor.app.families import Reading, group_into_families
 from supervisor.github.access import find_access
-from supervisor.github.facts import fetch_together
+from supervisor.github.facts import fetch, fetch_together
 from supervisor.github.index import read_index
-from supervisor.github.line_facts import fetch
 from supervisor.github.reader import Follow, Reader
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import GitHubError, RateLimited, SupervisorError

@@ -2,9 +2,9 @@
 
 from urllib.parse import quote
 
+from supervisor.github.lookups import tolerating
 from supervisor.github.pulls import PULLS
 from supervisor.github.transport import GitHub
-from supervisor.model.errors import GitHubError, Outage
 
 
 def delete_branch(github: GitHub, branch: str) -> bool:
@@ -13,11 +13,8 @@ def delete_branch(github: GitHub, branch: str) -> bool:
     for side in (f"base={quote(branch, safe='')}", f"head={head}"):
         if github.rest("GET", f"{PULLS}?state=open&{side}&per_page=1"):
             return False
-    try:
+    # GitHub may have deleted it already, or a rule may forbid it.
+    with tolerating(403, 404, 409, 422):
         github.rest("DELETE", f"/repos/{{repo}}/git/refs/heads/{quote(branch)}")
-    except GitHubError as error:
-        # GitHub may have deleted it already, or a rule may forbid it.
-        if isinstance(error, Outage) or error.status not in (403, 404, 409, 422):
-            raise
-        return False
-    return True
+        return True
+    return False

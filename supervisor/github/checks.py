@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from supervisor.github.payloads import Node, login_of, state_of, time_of
+from supervisor.github.lookups import tolerating
+from supervisor.github.payloads import Node, login_of, state_of, time_of, workflow_file_of
 from supervisor.github.transport import GitHub
-from supervisor.model.config import ACTIONS_APP, GATE_CONTEXT, WORKFLOWS_DIR, Config
-from supervisor.model.errors import GitHubError, Outage
+from supervisor.model.config import ACTIONS_APP, GATE_CONTEXT, Config
 from supervisor.model.snapshot import Check, CheckState, Pull
 
 # The jobs of other events, such as a dispatch, may have no row in the rollup.
@@ -43,14 +43,11 @@ def _with_actions_jobs(github: GitHub, pull: Pull, config: Config) -> Pull:
 
 def from_actions(github: GitHub, sha: str, event: str = "") -> tuple[tuple[Check, ...], list[Check]] | None:
     """A commit's workflow runs, of one event or of all, and their jobs. None if the token may not read Actions."""
-    try:
+    with tolerating(403, 404):
         path = f"/repos/{{repo}}/actions/runs?head_sha={sha}" + f"&event={event}" * bool(event)
         runs = tuple(map(_run, github.pages(path, "workflow_runs")))
         return runs, [job for run in runs for job in _jobs(github, run, "latest")]
-    except GitHubError as error:
-        if isinstance(error, Outage) or error.status not in (403, 404):
-            raise
-        return None
+    return None
 
 
 def _lacks_rows(run: Check, pull: Pull) -> bool:
@@ -74,7 +71,7 @@ def _missing(github: GitHub, run: Check, pull: Pull) -> Iterator[Check]:
 def _run(run: Node) -> Check:
     """As `payloads` makes it from GraphQL."""
     suite, attempt, at = run["check_suite_id"], run.get("run_attempt", 1), time_of(run["created_at"])
-    file = run["path"].partition("@")[0].removeprefix(f"{WORKFLOWS_DIR}/").removeprefix("dynamic/")
+    file = workflow_file_of(run)
     return Check(
         id=f"suite:{suite}:{attempt}",
         name=run["name"] or "",

@@ -6,14 +6,18 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from supervisor.github import queries, trees
-from supervisor.github.commits import read_commits
-from supervisor.github.line import parents
+from supervisor.github.commits import past_statuses, read_alarms, read_commits
+from supervisor.github.line import fork_point, parents, read_line
 from supervisor.github.line_threads import line_threads
+from supervisor.github.lookups import get_or_none, tolerating
 from supervisor.github.payloads import Node, edits_of, items, login_of, time_of
 from supervisor.github.reader import Reader
+from supervisor.github.settings.rulesets import is_strict
 from supervisor.github.transport import GitHub
-from supervisor.model.commits import CommitChecks
+from supervisor.model.commits import Alarms, CommitChecks, PastStatuses
 from supervisor.model.config import CONFIG_PATH, GATE_CONTEXT
 from supervisor.model.errors import GitHubError, Outage, RateLimited
 from supervisor.model.facts import (
@@ -25,6 +29,7 @@ from supervisor.model.facts import (
     Edits,
     Facts,
     Folder,
+    ForkPoint,
     JobLog,
     Need,
     OldPaths,
@@ -33,11 +38,14 @@ from supervisor.model.facts import (
     Pushers,
     RunFiles,
     StatusHistory,
+    Strict,
+    TheLine,
     ViaApp,
     WorkflowTexts,
 )
 from supervisor.model.line_threads import LineThreads
 from supervisor.model.snapshot import Status
+from supervisor.parsing.tickets import split_ticket
 
 
 def fetch(github: GitHub, need: Need[Any]) -> Any:
@@ -66,7 +74,8 @@ def fetch(github: GitHub, need: Need[Any]) -> Any:
         case Pushers(fork, branch):
             return _pushers(github, fork, branch)
         case StatusHistory(sha):
-            return tuple(status_history(github, sha))
+            split = ((status, *split_ticket(status.url)) for status in status_history(github, sha))
+            return tuple(replace(status, url=url, ticket=ticket) for status, url, ticket in split)
         case LineThreads(pull):
             return tuple(line_threads(github, pull))
         case ConfiguredAt(tip):
@@ -74,6 +83,20 @@ def fetch(github: GitHub, need: Need[Any]) -> Any:
             return time_of(commits[0]["commit"]["committer"]["date"]) if commits else math.inf
         case JobLog(job):
             return _job_log(github, job)
+        case Parents():
+            return parents(github, [need])[need]
+        case ForkPoint(base, head):
+            return fork_point(github, base, head)
+        case Strict(branch):
+            return is_strict(github, branch)
+        case TheLine():
+            return read_line(github)
+        case CommitChecks():
+            return read_commits(github, [need])[need]
+        case PastStatuses(sha):
+            return past_statuses(github, sha)
+        case Alarms():
+            return read_alarms(github)
     raise TypeError(need)
 
 
@@ -169,22 +192,14 @@ def _app_of(comment: Node) -> str:
 
 
 def _permission(github: GitHub, login: str) -> str:
-    try:
+    with tolerating(404):
         return str(github.rest("GET", f"/repos/{{repo}}/collaborators/{quote(login)}/permission")["permission"])
-    except GitHubError as error:
-        if error.status == 404:
-            return "none"
-        raise
+    return "none"
 
 
 def _admins(github: GitHub) -> tuple[str, ...]:
     """It decides only who is assigned, so a refusal stops nothing."""
-    try:
-        listed = github.rest("GET", "/repos/{repo}/collaborators?permission=admin&per_page=100")
-    except GitHubError as error:
-        if isinstance(error, Outage) or error.status not in (403, 404):
-            raise
-        return ()
+    listed = get_or_none(github, "/repos/{repo}/collaborators?permission=admin&per_page=100", (403, 404)) or ()
     return tuple(sorted(login_of(each) for each in listed))
 
 
@@ -231,10 +246,7 @@ def status_history(github: GitHub, sha: str) -> Iterator[Status]:
 
 
 def _job_log(github: GitHub, job: int) -> str:
-    try:
+    # A log only tells one failure from another, so the check's own summary can stand in for it.
+    with tolerating(403, 404, 410):
         return github.download_tail(f"/repos/{{repo}}/actions/jobs/{job}/logs")
-    except GitHubError as error:
-        # A log only tells one failure from another, so the check's own summary can stand in for it.
-        if error.status in (403, 404, 410):
-            return ""
-        raise
+    return ""

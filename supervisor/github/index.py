@@ -6,19 +6,19 @@ only where reading starts, so whoever changes or deletes it changes no gate.
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
 
 from supervisor.github import queries
+from supervisor.github.lookups import tolerating
 from supervisor.github.payloads import items
 from supervisor.github.queries import BOOKMARK_LABEL
 from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub
 from supervisor.model.config import QUESTION_LABEL
-from supervisor.model.errors import GitHubError
 from supervisor.model.forms import Kind
+from supervisor.wording.terminal import iso_time
 
 CLOSED_LATELY = 7 * 24 * 3600
 
@@ -33,9 +33,8 @@ def read_index(reader: Reader, may_go_on: Callable[[], bool] = lambda: True, clo
     """All that is open, and what may have unfinished business though it is closed."""
     reader.open()
     earliest = max(reader.now() - max(closed_within, CLOSED_LATELY), 0)
-    since = datetime.fromtimestamp(earliest, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     filters: dict[str, dict[str, Any]] = {
-        "closedLately": {"since": since},
+        "closedLately": {"since": iso_time(earliest)},
         "closedLabelled": {"labels": [Kind.STUDY.value, QUESTION_LABEL]},
     }
     cursors: dict[str, Any] = dict.fromkeys(queries.INDEX_PARTS)
@@ -58,14 +57,11 @@ def move_bookmark(github: GitHub, old: int | None, new: int | None) -> None:
         return
     labels = "/repos/{repo}/labels"
     text = {"description": f"The last full sweep stopped at #{new}. The next one goes on from there."}
-    try:
+    # An earlier try may have landed, or someone may have deleted the label.
+    with tolerating(422 if old is None else 404):
         if new is None:
             github.rest("DELETE", f"{labels}/{BOOKMARK_LABEL}")
         elif old is None:
             github.rest("POST", labels, {"name": BOOKMARK_LABEL, "color": "ededed", **text}, repeatable=True)
         else:
             github.rest("PATCH", f"{labels}/{BOOKMARK_LABEL}", text)
-    except GitHubError as error:
-        # An earlier try has landed, or someone has deleted the label.
-        if error.status != (422 if old is None else 404):
-            raise

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from supervisor.github import queries
 from supervisor.github.payloads import Node, gate_status_of, items, time_of
-from supervisor.github.reader import PAGE, Reader
+from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub
-from supervisor.model.errors import GitHubError, Outage
+from supervisor.model.errors import GitHubError
 from supervisor.model.facts import Facts, Parents
 from supervisor.model.line import IDLE_SECONDS, InLine, Line, Ticket, Turn
 from supervisor.model.snapshot import Pull
@@ -59,17 +59,8 @@ def _just_updated(head: Node, tip: str, now: float) -> Ticket | None:
 
 
 def parents(github: GitHub, needs: Sequence[Parents]) -> Facts:
-    found: Facts = {}
-    for start in range(0, len(needs), PAGE):
-        some = needs[start : start + PAGE]
-        answer = Reader(github).query(
-            queries.parents(len(some)), False, **{f"e{i}": n.commit for i, n in enumerate(some)}
-        )
-        for i, need in enumerate(some):
-            if answer[f"t{i}"] is None:
-                raise Outage(f"GitHub did not find {need.commit}, which it had just listed. Try again.")
-            found[need] = tuple(each["oid"] for each in items(answer[f"t{i}"], "parents"))
-    return found
+    commits = zip(needs, Reader(github).objects(queries.parents, [need.commit for need in needs]), strict=True)
+    return {need: tuple(each["oid"] for each in items(commit, "parents")) for need, commit in commits}
 
 
 def fork_point(github: GitHub, base: str, head: str) -> str:

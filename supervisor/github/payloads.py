@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import unquote
 
-from supervisor.model.config import ACTIONS_APP, GATE_CONTEXT, Config, MergeMethod
+from supervisor.model.config import ACTIONS_APP, GATE_CONTEXT, WORKFLOWS_DIR, Config, MergeMethod
 from supervisor.model.errors import GitHubError, Unreadable
 from supervisor.model.logins import canonical
 from supervisor.model.records import Notice
@@ -196,6 +196,11 @@ def _workflow_of(suite: Node, app: str) -> Node:
         "event": event,
         "attempt": run.get("runAttempt", 1),
     }
+
+
+def workflow_file_of(run: Node) -> str:
+    """Of a run as REST gives it."""
+    return str(run["path"]).partition("@")[0].removeprefix(f"{WORKFLOWS_DIR}/").removeprefix("dynamic/")
 
 
 def state_of(node: Node) -> CheckState:

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from supervisor.github.lookups import get_or_none
 from supervisor.github.payloads import Node
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import GitHubError
@@ -27,12 +28,8 @@ def _summary(pull: Node) -> PullSummary:
 
 def find_pull(github: GitHub, number: int) -> PullSummary | None:
     """None if the number is an issue's, or nothing's."""
-    try:
-        return _summary(github.rest("GET", f"{PULLS}/{number}"))
-    except GitHubError as error:
-        if error.status == 404:
-            return None
-        raise
+    pull = get_or_none(github, f"{PULLS}/{number}")
+    return _summary(pull) if pull else None
 
 
 def list_open_pulls(github: GitHub) -> Iterator[PullSummary]:

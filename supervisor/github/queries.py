@@ -194,20 +194,22 @@ WORKFLOWS = _query(
 )
 
 
-def git_objects(count: int) -> str:
-    """Files and folders: `$e0` as `t0`, and so on."""
-    fields = f"{_TEXT} ... on Tree {{ entries {{ name oid mode }} }}"
+def _objects(count: int, fields: str, variables: str = "") -> str:
+    """Git objects by expression: `$e0` as `t0`, and so on."""
     body = " ".join(f"t{i}: object(expression: $e{i}) {{ {fields} }}" for i in range(count))
-    return _query("".join(f", $e{i}: String!" for i in range(count)), body)
+    return _query(variables + "".join(f", $e{i}: String!" for i in range(count)), body)
+
+
+def git_objects(count: int) -> str:
+    """Files and folders."""
+    return _objects(count, f"{_TEXT} ... on Tree {{ entries {{ name oid mode }} }}")
 
 
 _PARENTS = "parents(first: 3) { nodes { oid } }"
 
 
 def parents(count: int) -> str:
-    """Of commits: `$e0` as `t0`, and so on."""
-    body = " ".join(f"t{i}: object(expression: $e{i}) {{ ... on Commit {{ {_PARENTS} }} }}" for i in range(count))
-    return _query("".join(f", $e{i}: String!" for i in range(count)), body)
+    return _objects(count, f"... on Commit {{ {_PARENTS} }}")
 
 
 LINE = _query(
@@ -220,13 +222,12 @@ LINE = _query(
 
 
 def commits(count: int) -> str:
-    """Commits with their checks and the PRs that brought them: `$e0` as `t0`, and so on."""
+    """Commits with their checks and the PRs that brought them."""
     pull = f"{_LINK} body lastEditedAt mergedAt baseRefName headRefOid mergeCommit {{ oid }}"
     check = f"{_CHECKS} ... on CheckRun {{ checkSuite {{ status conclusion createdAt }} }}"
     fields = f"""tree {{ oid }} {_PARENTS} associatedPullRequests(first: 10) {{ nodes {{ {pull} }} }}
       statusCheckRollup {{ contexts(first: $size, after: $after) {{ {_PAGE} nodes {{ {check} }} }} }}"""
-    body = " ".join(f"t{i}: object(expression: $e{i}) {{ ... on Commit {{ {fields} }} }}" for i in range(count))
-    return _query(", $size: Int!, $after: String" + "".join(f", $e{i}: String!" for i in range(count)), body)
+    return _objects(count, f"... on Commit {{ {fields} }}", ", $size: Int!, $after: String")
 
 
 LABELLED = _query(

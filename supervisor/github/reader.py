@@ -1,7 +1,7 @@
 """Reads snapshots: threads by number, with everything that they link to, and every list to its end."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from supervisor.github import checks, forbidden, queries
 from supervisor.github.payloads import Node, are_runs_hidden, conflicts_of, items, local_number, repo_of, thread_of
 from supervisor.github.transport import GitHub, TooHeavy
-from supervisor.model.errors import GitHubError, RateLimited
+from supervisor.model.errors import GitHubError, Outage, RateLimited
 from supervisor.model.links import links
 from supervisor.model.snapshot import Issue, Link, Pull, Repo, Snapshot
 
@@ -63,6 +63,13 @@ class Reader:
             return found
 
         return self._insist(ask)
+
+    def objects(self, query: Callable[[int], str], expressions: Sequence[str]) -> Iterator[Node]:
+        """The git object for each expression, all of which GitHub has just listed."""
+        for start in range(0, len(expressions), PAGE):
+            named: dict[str, Any] = {f"e{i}": each for i, each in enumerate(expressions[start : start + PAGE])}
+            answer = self.query(query(len(named)), **named)
+            yield from (present(answer[f"t{i}"], each) for i, each in enumerate(named.values()))
 
     def _insist(self, ask: Callable[[int], Node]) -> Node:
         for attempt in range(1, TRIES):
@@ -313,6 +320,12 @@ class Reader:
             return False
         listed = whole["nodes"] if ".".join((*path, "nodes")) in _excused(node) else items(whole)
         return path in _UNCOUNTED or path in _MAY_BE_HIDDEN or len(listed) >= page["totalCount"]
+
+
+def present(node: Node | None, name: str) -> Node:
+    if node is None:
+        raise Outage(f"GitHub did not find {name}, which it had just listed. Try again.")
+    return node
 
 
 def _excused(node: Node) -> set[str]:

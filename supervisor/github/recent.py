@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from supervisor.github.lookups import get_or_none
-from supervisor.github.payloads import login_of
+from supervisor.github.payloads import login_of, workflow_file_of
 from supervisor.github.transport import GitHub, Json
-from supervisor.model.config import ACTIONS_APP, WORKFLOWS_DIR
+from supervisor.model.config import ACTIONS_APP
 from supervisor.model.errors import GitHubError
 
 
@@ -71,12 +71,12 @@ def commit_checks(github: GitHub, sha: str) -> CommitChecks:
         checks, hidden = _jobs(github, runs), True
     statuses = github.pages(f"/repos/{{repo}}/commits/{sha}/status", "statuses")
     checks += [RecentCheck(status["context"], status["state"], None) for status in statuses]
-    scans = [_file_of(run) for run in runs if run["path"].startswith("dynamic/github-code-scanning/")]
+    scans = [workflow_file_of(run) for run in runs if run["path"].startswith("dynamic/github-code-scanning/")]
     return CommitChecks(checks, scans, hidden)
 
 
 def _check_runs(github: GitHub, sha: str, runs: list[Json]) -> list[RecentCheck]:
-    files = {run["check_suite_id"]: _file_of(run) for run in runs}
+    files = {run["check_suite_id"]: workflow_file_of(run) for run in runs}
     checks = []
     for each in github.pages(f"/repos/{{repo}}/commits/{sha}/check-runs", "check_runs"):
         app, suite = (each["app"] or {}).get("slug", ""), (each["check_suite"] or {}).get("id")
@@ -86,11 +86,7 @@ def _check_runs(github: GitHub, sha: str, runs: list[Json]) -> list[RecentCheck]
 
 def _jobs(github: GitHub, runs: list[Json]) -> list[RecentCheck]:
     return [
-        RecentCheck(job["name"], job["conclusion"], ACTIONS_APP, _file_of(run))
+        RecentCheck(job["name"], job["conclusion"], ACTIONS_APP, workflow_file_of(run))
         for run in runs
         for job in github.pages(f"/repos/{{repo}}/actions/runs/{run['id']}/jobs", "jobs")
     ]
-
-
-def _file_of(run: Json) -> str:
-    return str(run["path"]).partition("@")[0].removeprefix(f"{WORKFLOWS_DIR}/").removeprefix("dynamic/")

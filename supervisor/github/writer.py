@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 from contextlib import nullcontext
-from datetime import UTC, datetime
 from typing import TypeVar
 from urllib.parse import quote
 
 from supervisor.github.line import one_merge_at_a_time
+from supervisor.github.lookups import tolerating
 from supervisor.github.payloads import posted_comment, time_of
 from supervisor.github.transport import ATTEMPTS, GitHub
 from supervisor.model.config import GATE_CONTEXT, MergeMethod
@@ -15,6 +15,7 @@ from supervisor.model.errors import GitHubError, Outage, RateLimited, Supervisor
 from supervisor.model.snapshot import CheckState, Comment, Pull, Status
 from supervisor.parsing.records import MAX_COMMENT
 from supervisor.parsing.tickets import with_ticket
+from supervisor.wording.terminal import iso_time
 
 T = TypeVar("T")
 
@@ -38,10 +39,6 @@ def once(github: GitHub, write: Callable[[], T], landed: Callable[[], T | None])
     return write()
 
 
-def _since(github: GitHub) -> str:
-    return datetime.fromtimestamp(github.now() - 2, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
 def _sized(body: str) -> dict[str, str]:
     # GitHub may drop an oversized write and still report success.
     if len(body) > MAX_COMMENT:
@@ -51,7 +48,7 @@ def _sized(body: str) -> dict[str, str]:
 
 def post_comment(github: GitHub, number: int, body: str) -> Comment:
     """A record's key makes the body unique, so a comment that landed is known by it."""
-    path, since = f"/repos/{{repo}}/issues/{number}/comments", _since(github)
+    path, since = f"/repos/{{repo}}/issues/{number}/comments", iso_time(github.now() - 2)
 
     def landed() -> Comment | None:
         found = [each for each in github.pages(f"{path}?since={since}") if each["body"] == body]
@@ -70,7 +67,7 @@ def delete_comment(github: GitHub, comment: int) -> None:
 
 
 def create_issue(github: GitHub, title: str, body: str, labels: list[str]) -> int:
-    since = _since(github)
+    since = iso_time(github.now() - 2)
 
     def landed() -> int | None:
         recent = github.pages(f"/repos/{{repo}}/issues?since={since}")
@@ -82,14 +79,11 @@ def create_issue(github: GitHub, title: str, body: str, labels: list[str]) -> in
 
 def set_label(github: GitHub, number: int, label: str, on: bool) -> None:
     path = f"/repos/{{repo}}/issues/{number}/labels"
-    try:
-        if on:
-            github.rest("POST", path, {"labels": [label]}, repeatable=True)
-        else:
+    if on:
+        github.rest("POST", path, {"labels": [label]}, repeatable=True)
+    else:
+        with tolerating(404):
             github.rest("DELETE", f"{path}/{quote(label)}")
-    except GitHubError as error:
-        if on or error.status != 404:
-            raise
 
 
 def set_open(github: GitHub, number: int, is_open: bool) -> None:

@@ -9,7 +9,7 @@ import supervisor
 
 SOURCE = Path(supervisor.__file__).parent
 # The methods of `GitHub` and `Reader` that take a path or a query.
-RAW_METHODS = {"rest", "pages", "graphql", "graphql_in_part", "download_tail", "query", "page"}
+RAW_METHODS = {"rest", "pages", "graphql", "graphql_in_part", "download_tail", "query", "page", "objects"}
 RAW_MODULES = ("github.", *(f"supervisor.github.{name}." for name in ("payloads", "queries", "lookups")))
 
 

@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from supervisor.github.lookups import get_if_visible, get_or_none
+from supervisor.github.lookups import get_if_visible, get_or_none, tolerating
 from supervisor.github.transport import GitHub, Json
-from supervisor.model.errors import GitHubError
 
 ANY_BRANCH = "**"
 
@@ -51,12 +50,9 @@ def has_repository_secret(github: GitHub, name: str) -> bool:
 
 def organization_secrets(github: GitHub) -> list[str]:
     """The names of the organisation's secrets that this repository's workflows can read."""
-    try:
+    with tolerating(404):
         return [secret["name"] for secret in github.pages("/repos/{repo}/actions/organization-secrets", "secrets")]
-    except GitHubError as error:
-        if error.status != 404:
-            raise
-        return []
+    return []
 
 
 def _path(environment: str) -> str:
