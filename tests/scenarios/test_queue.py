@@ -284,15 +284,77 @@ def test_a_merge_whose_mark_may_have_run_out_starts_again(lab):
 def test_one_sweep_counts_off_all_the_turns_that_agents_let_pass(lab):
     gone = [lab.ready_pull("agent") for _ in range(3)]
     move_main(lab)
-    pull = lab.ready_pull()
-    lab.say(pull, "merge")
+    lab.sweep()
     lab.tick(1500)
     lab.sweep()
     assert ["another turn" in each.status["description"] for each in gone] == [True, True, False]
-    assert places(gone[2], pull) == [1, 2]
-    lab.tick(400)
-    lab.sweep()
+    assert places(gone[2]) == [1]
+
+
+def sweep_for(lab, pull):
+    lab.sweep(event={"pull_request": {"number": pull.number}})
+
+
+def test_a_persons_merge_passes_updates_that_nobody_has_begun(lab):
+    gone = [lab.ready_pull("agent") for _ in range(3)]
+    move_main(lab)
+    pull = lab.ready_pull()
+    lab.owner.comment(pull, "merge")
+    sweep_for(lab, pull)
     assert pull.merged
+    assert places(*gone) == [1, 2, 3]
+    assert not any(each.notices for each in gone)
+
+
+def test_a_persons_merge_that_is_behind_too_gets_its_turn_at_once(lab):
+    gone, pull = lab.ready_pull("agent"), lab.ready_pull()
+    move_main(lab)
+    lab.say(pull, "merge")
+    assert "Press “Update branch”" in pull.notices[0]
+    refused(lab, gone, "in_line")
+    lab.tick(3600)
+    press_update(lab.owner, pull)
+    sweep_for(lab, pull)
+    lab.check(pull)
+    sweep_for(lab, pull)
+    assert pull.merged
+
+
+def test_a_persons_merge_passes_another_only_if_it_has_the_tip(lab):
+    first, second = lab.ready_pull(), lab.ready_pull()
+    move_main(lab)
+    for pull in (first, second):
+        lab.say(pull, "merge")
+    assert places(first, second) == [1, 2]
+    press_update(lab.owner, second)
+    lab.check(second)
+    sweep_for(lab, second)
+    assert (second.merged, places(first)) == (True, [1])
+
+
+@pytest.mark.parametrize("is_seen", [True, False])
+def test_a_persons_merge_wastes_no_update_that_has_been_made(lab, is_seen):
+    agents = lab.ready_pull("agent")
+    move_main(lab)
+    pull = lab.ready_pull()
+    refused(lab, agents, "check_missing")
+    if is_seen:
+        lab.sweep()
+    lab.owner.comment(pull, "merge")
+    sweep_for(lab, pull)
+    assert (pull.merged, places(pull)) == (False, [2])
+    lab.check(agents)
+    sweep_for(lab, agents)
+    assert (agents.merged, pull.reasons) == (True, ["update_by_hand"])
+
+
+def test_a_persons_merge_passes_an_update_that_github_refused_the_app(lab):
+    as_app(lab)
+    stuck = lab.ready_pull("agent")
+    move_main(lab, {".github/workflows/docs.yml": "on: workflow_dispatch\n"})
+    pull = lab.ready_pull()
+    lab.say(pull, "merge")
+    assert (pull.merged, stuck.merged) == (True, False)
 
 
 def test_a_turn_that_follows_a_failure_is_whole(lab):

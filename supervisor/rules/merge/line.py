@@ -33,10 +33,14 @@ def placed(world: World, report: PullReport, family: Iterable[PullReport]) -> Pu
     pull = report.pull
     line = with_tickets(line, {each.pull.number: (each.pull.head, _held(world, each)) for each in family})
     waiting = in_order(line, world.now) if is_sweep(world) else _without_the_idle(line, world.now, pull)
+    ticket = held
+    if passing := _gives_way_to(world, report, waiting, line.tip):
+        ticket = Ticket(max(held.since, *(each.ticket.since + 1 for each in passing)), approved=held.approved)
+        waiting = in_order(with_tickets(line, {pull.number: (pull.head, ticket)}), world.now)
     ahead = ahead_of(waiting, pull.number, pull.head)
-    place = Place(held, replace(held, place=len(ahead) + 1), line.tip, is_updated=_is_updated(world, pull))
+    place = Place(held, replace(ticket, place=len(ahead) + 1), line.tip, is_updated=_is_updated(world, pull))
     if ahead:
-        if held.turn.is_first:
+        if ticket.turn.is_first:
             place = replace(place, ticket=replace(place.ticket, turn=Turn.OTHERS, until=0))
         reason = Reason(Why.IN_LINE, pull.number, (str(place.ticket.place), str(ahead[0].number)))
         return replace(report, reasons=(*report.reasons, reason), handover=(), place=place)
@@ -155,6 +159,22 @@ def ahead_of(waiting: list[InLine], number: int, head: str) -> list[InLine]:
     """A PR that has missed its turn is behind all the others. PRs with one head share a status, and so a place."""
     end = next((i for i, each in enumerate(waiting) if each.number == number), len(waiting))
     return [each for each in waiting[:end] if each.head != head]
+
+
+def _gives_way_to(world: World, report: PullReport, waiting: list[InLine], tip: str) -> list[InLine]:
+    """No event would wake the sweep for a person's `merge` behind an update that may never come.
+
+    So that PR goes first, which wastes no CI run. It passes another person's `merge` only if it needs no update itself.
+    """
+    pull = report.pull
+    approved = [each for each in waiting if each.ticket.approved and each.head != pull.head]
+    if not (approved and is_sweep(world)) or ahead_of(waiting, pull.number, pull.head):
+        return []
+    if world.fact(ForkPoint(tip, pull.head)) in (tip, None):
+        return []
+    if (has_app(world) or _has_worker(world, report)) and not notice(world, pull, update_key(pull)):
+        return []
+    return [each for each in approved if not report.grant or world.fact(ForkPoint(tip, each.head)) == tip]
 
 
 def _ends_of_missed_turns(line: Line, now: float) -> list[int]:
