@@ -1,4 +1,4 @@
-"""`supervisor hook`."""
+"""`supervisor hook`. Every turn of an agent runs it, so what only `install` and `git` need is imported there."""
 
 import os
 import sys
@@ -8,9 +8,7 @@ import click
 from supervisor.agents.protocol import Host
 from supervisor.agents.registry import HOSTS
 from supervisor.system.git import Worktree
-from supervisor.turn_end import hook, install
-from supervisor.turn_end import policy_messages as say
-from supervisor.turn_end.push import check_push
+from supervisor.turn_end import hook
 
 
 @click.group("hook")
@@ -22,6 +20,9 @@ def command() -> None:
 @click.argument("host", type=click.Choice([*HOSTS, "git"]))
 def install_command(host: str) -> None:
     """Add the hook to a host's settings in this repository. `git` adds a pre-push check."""
+    from supervisor.turn_end import install
+    from supervisor.turn_end import policy_messages as say
+
     root = Worktree.at(".").root
     path, changed = install.install(host, root)
     click.echo(say.installed(os.path.relpath(path), changed))
@@ -35,6 +36,8 @@ def install_command(host: str) -> None:
 @click.argument("remote", nargs=-1)
 def git_command(remote: tuple[str, ...]) -> None:
     """Check the commits that git's pre-push hook names on standard input."""
+    from supervisor.turn_end.push import check_push
+
     check_push(Worktree.at("."), sys.stdin.read())
 
 

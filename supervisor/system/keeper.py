@@ -1,39 +1,43 @@
 """The parent of one command, which outlives everything that the command starts.
 
-Run as a script: `keeper.py LIFELINE REPORT COMMAND...`, where the first two are file descriptors. When the command
-ends or the lifeline closes, it ends every descendant. The lifeline also closes when the caller is killed, so not even
-that leaves a process behind. It reports `pid N` and then `exit N`, or `errno N` if the command could not start.
+Run as a script: `keeper.py LIFELINE REPORT SIGNALS COMMAND...`. The first two are file descriptors, and SIGNALS lists
+by number those that the command must not ignore. When the command ends or the lifeline closes, it ends every
+descendant. The lifeline also closes when the caller is killed, so not even that leaves a process behind. It reports
+`pid N` and then `exit N`, or `errno N` if the command could not start.
+
+Most commands leave nothing running, so what it takes to end a process is imported only where one is ended.
 """
 
-import contextlib
 import ctypes
-import importlib
 import os
 import select
 import sys
-import threading
 import time
-from signal import SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ
 
 GRACE = 1.0
 LASTING = 0.3  # seconds, after which a command may well have to be ended
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def adopt_orphans() -> None:
-    """On Linux, a descendant that detaches itself becomes our child, not init's."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def adopt_orphans() -> bool:
+    """Whether a descendant that detaches itself becomes our child, not init's. Only Linux can do that."""
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def signal_group(group: int, number: int) -> None:
+def kill_group(group: int) -> None:
+    import contextlib
+    from signal import SIGKILL
+
     with contextlib.suppress(OSError):
-        os.killpg(group, number)
+        os.killpg(group, SIGKILL)
 
 
 def end_descendants(group: int) -> None:
     """Ask once, then kill until none is left, since a process may fork while it is being killed."""
-    import psutil  # most commands leave nothing to end
+    import contextlib
+    from signal import SIGKILL, SIGTERM
+
+    import psutil
 
     def alive(process: psutil.Process) -> bool:
         try:
@@ -57,7 +61,7 @@ def end_descendants(group: int) -> None:
         if not (left := {process for process in seen if alive(process)}) and not new:
             break
         if waited > GRACE:
-            signal_group(group, SIGKILL)
+            kill_group(group)
         waiting: set[int] = set()
         for process in left if waited > GRACE else [each for each in found if each not in asked]:
             with contextlib.suppress(psutil.Error, OSError):
@@ -79,39 +83,39 @@ def has_children() -> bool:
     return True
 
 
-def keep(lifeline: int, report: int, argv: list[str]) -> None:
-    os.set_inheritable(lifeline, False)
+def wait_for(command: int, lifeline: int) -> int | None:
+    """The command's exit code, or None if the lifeline closes first."""
+    start, pause = time.monotonic(), 0.0005
+    while not select.select([lifeline], [], [], pause := min(pause * 1.5, 0.02))[0]:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == command:
+                return os.waitstatus_to_exitcode(ended[1])
+        if time.monotonic() - start > LASTING:
+            # An agent that is over its limit must end before its next model call, which leaves no time for an import.
+            import psutil  # noqa: F401
+    return None
+
+
+def keep(inherited: int, report: int, signals: list[int], argv: list[str]) -> None:
+    lifeline = os.dup(inherited)  # `select` takes only low numbers
+    os.close(inherited)
     os.set_inheritable(report, False)
-    adopt_orphans()
+    adopts = adopt_orphans()
     try:
-        # Python ignores these two signals, and the command would inherit that.
-        pid = os.posix_spawnp(argv[0], argv, os.environ, setsid=True, setsigdef=(SIGPIPE, SIGXFSZ))
+        pid = os.posix_spawnp(argv[0], argv, os.environ, setsid=True, setsigdef=signals)
     except OSError as error:
         os.write(report, b"errno %d\n" % (error.errno or 0))
         return
-    killing = threading.Lock()
-
-    def watch_lifeline() -> None:
-        # An agent that is over its limit must end before its next model call, which leaves no time for an import.
-        if not select.select([lifeline], [], [], LASTING)[0]:
-            importlib.import_module("psutil")
-        os.read(lifeline, 1)
-        with killing:
-            end_descendants(pid)
-
-    threading.Thread(target=watch_lifeline, daemon=True).start()
     try:
         os.write(report, b"pid %d\n" % pid)
-        while (ended := os.wait())[0] != pid:
-            pass
-        os.write(report, b"exit %d\n" % os.waitstatus_to_exitcode(ended[1]))
+        if (code := wait_for(pid, lifeline)) is not None:
+            os.write(report, b"exit %d\n" % code)
     finally:
-        killing.acquire()
         if has_children():
             end_descendants(pid)
-            has_children()
-        signal_group(pid, SIGKILL)
+        if has_children() or not adopts:
+            kill_group(pid)
 
 
 if __name__ == "__main__":
-    keep(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    keep(int(sys.argv[1]), int(sys.argv[2]), [*map(int, sys.argv[3].split())], sys.argv[4:])

@@ -12,6 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 
 KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")
+# Python ignores these signals, and a command would inherit that from its keeper.
+PYTHON_IGNORES = f"{signal.SIGPIPE:d} {signal.SIGXFSZ:d}"
 KEEP = 1 << 20
 LOG_CAP = 32 << 20
 # How long a tree may take to die after its deadline. The keeper needs about one second for one that ignores SIGTERM.
@@ -138,7 +140,7 @@ class _Child:
             (held, self.lifeline), (self.report, telling) = os.pipe(), os.pipe()
             theirs = (held, telling)
             # The command's PYTHON* variables and HOME are not meant for the keeper.
-            argv = [sys.executable, "-I", KEEPER, *map(str, theirs), *argv]
+            argv = [sys.executable, "-I", KEEPER, *map(str, theirs), PYTHON_IGNORES, *argv]
         pipe = subprocess.PIPE
         try:
             self.process = subprocess.Popen(

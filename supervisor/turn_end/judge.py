@@ -22,7 +22,7 @@ from supervisor.turn_end.diff import text_diff
 from supervisor.turn_end.headless import HeadlessRun, run_headless
 from supervisor.turn_end.judge_prompts import judge_prompt, parse_judgement
 from supervisor.turn_end.workplace import Workplace
-from supervisor.wording.terminal import seconds
+from supervisor.wording.durations import seconds
 
 DIFF_LIMIT = 400_000
 TAIL_LIMIT = 8000

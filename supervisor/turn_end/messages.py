@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from supervisor.model.policy import Commit, CommittedRules, Judge, Policy, PolicyStatus, Result, Shell, Stage
-from supervisor.wording.terminal import seconds
+from supervisor.wording.durations import seconds
 
 CONFIG = ".github/supervisor.yml"
 NO_STAGES = "There is no step to run, so nothing has passed."

@@ -15,7 +15,7 @@ from supervisor.agents.claude import message_usage
 from supervisor.agents.protocol import AgentReply
 from supervisor.agents.usage import ModelUsage, usage_of
 from supervisor.model.policy import Judge
-from supervisor.wording.terminal import seconds
+from supervisor.wording.durations import seconds
 
 BASE_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 MAX_TOKENS = 32_000  # a model's thinking counts toward it

@@ -10,7 +10,7 @@ from supervisor.model.amounts import Amounts
 from supervisor.model.policy import AgentSession, Policy, PolicyStatus
 from supervisor.parsing.escape import plain
 from supervisor.turn_end.messages import CONFIG, how_to_ack, some, stage_name
-from supervisor.wording.terminal import seconds
+from supervisor.wording.durations import seconds
 
 # Without these, git's attributes and settings could keep text from the person who looks.
 PLAIN_DIFF = "git --no-replace-objects diff --text --no-textconv --no-ext-diff --ignore-submodules=none"

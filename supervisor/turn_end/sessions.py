@@ -1,7 +1,6 @@
 """Agent sessions: which policies cover them, and what their coming and going does to those. Call under the lock."""
 
 import os
-import shutil
 import time
 
 from msgspec.structs import replace
@@ -96,6 +95,8 @@ def _is_gone(machine: str, pid: int, started: float) -> bool:
 
 def forget_old(store: Store) -> None:
     """Every turn leaves a standing policy and its logs behind. Attached policies stay, and lose only old logs."""
+    import shutil
+
     long_ago = time.time() - KEPT_FOR
     finished = [policy for policy in store.policies(finished=True) if policy.status.finished]
     for policy in [policy for policy in finished if policy.standing][:-STANDING_KEPT]:

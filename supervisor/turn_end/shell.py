@@ -1,7 +1,6 @@
 """Shell stages: a command, with no shell, that passes by exiting 0."""
 
 import os
-import shutil
 from collections.abc import Sequence
 
 from supervisor.agents.protocol import Launch
@@ -30,6 +29,8 @@ def _same_program(program: str, named: str) -> bool:
     if "/" in named:
         return "/" in program and os.path.normpath(program) == os.path.normpath(named)
     if os.path.isabs(program) and os.path.basename(program) == named:
+        import shutil
+
         return program == shutil.which(named)
     return program == named
 

@@ -60,7 +60,3 @@ def age(seconds: float) -> str:
         if seconds >= length * least:
             return f"{seconds // length:.0f} {unit} ago"
     return "just now"
-
-
-def seconds(amount: float) -> str:
-    return f"{amount / 60:g} min" if amount >= 120 and amount % 60 == 0 else f"{round(amount, 1):g} s"

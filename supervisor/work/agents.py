@@ -18,7 +18,7 @@ from supervisor.parsing.command_output import excerpt
 from supervisor.turn_end.headless import HeadlessRun, run_headless
 from supervisor.turn_end.judge import Judgement, run_judge
 from supervisor.turn_end.workplace import Workplace
-from supervisor.wording.terminal import seconds
+from supervisor.wording.durations import seconds
 from supervisor.work import messages as say
 from supervisor.work import prompts
 

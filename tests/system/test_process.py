@@ -1,3 +1,7 @@
+import fcntl
+import os
+import resource
+import signal
 import subprocess
 import sys
 import time
@@ -108,3 +112,25 @@ def test_killing_the_caller_ends_the_tree(tmp_path):
 def test_a_command_that_is_killed_or_loses_its_keeper_is_no_success():
     assert sh("kill -9 $$").code == -9
     assert not sh("kill -9 $PPID; exit 0").ok
+
+
+def test_a_command_does_not_inherit_the_signals_that_python_ignores():
+    assert sh("kill -PIPE $$").code == -signal.SIGPIPE
+
+
+def test_the_caller_may_hold_more_descriptors_than_select_takes(monkeypatch):
+    limits, pipe = resource.getrlimit(resource.RLIMIT_NOFILE), os.pipe
+
+    def high_pipe():
+        ends = pipe()
+        moved = tuple(fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 1024) for end in ends)
+        for end in ends:
+            os.close(end)
+        return moved
+
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+    monkeypatch.setattr(os, "pipe", high_pipe)
+    try:
+        assert sh("exit 3").code == 3
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

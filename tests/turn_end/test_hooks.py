@@ -346,3 +346,18 @@ def test_a_command_is_told_when_a_commit_is_held_and_when_the_policy_finishes(pr
     project.cli("policy", "ack", policy, "--approve")
     wait_until((told / "done").exists)
     assert project.cli("policy", "attach", "--notify", "make", "--", "true").code == 2
+
+
+def test_the_end_of_a_turn_imports_nothing_that_only_other_commands_need(project):
+    project.configure("turn_end: {steps: ['true']}\n")
+    project.end_turn()  # only the first parses the config
+    project.write({"src/a.py": "x = 2\n"})
+    script = "import sys; from supervisor.cli.main import run; run(['hook', 'claude']); print(*sys.modules)"
+    event = json.dumps({"hook_event_name": "Stop", "session_id": "s1", "cwd": str(project.root)})
+    done = subprocess.run([sys.executable, "-c", script], input=event, capture_output=True, text=True, check=True)
+    answer, modules = done.stdout.splitlines()
+    assert answer == "{}"
+    assert [policy["status"] for policy in project.policies()] == ["done", "done"]
+    libraries = {"github", "httpx", "markdown_it", "psutil", "requests", "rich", "shutil", "tempfile", "yaml"}
+    ours = {"supervisor.github", "supervisor.rules", "supervisor.parsing.escape", "supervisor.turn_end.install"}
+    assert (libraries | ours) & set(modules.split()) == set()
