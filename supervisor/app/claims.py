@@ -10,7 +10,7 @@ from supervisor.app.situations import look
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import Outage, SupervisorError
 from supervisor.model.reasons import Why
-from supervisor.model.work import LEASE, Situation
+from supervisor.model.work import LEASE, Claim, Situation
 from supervisor.wording.notes import claim_note
 
 RENEW_SECONDS = LEASE / 5
@@ -27,28 +27,47 @@ class Lease:
     def __init__(self, session: Session, found: Situation, clone: str) -> None:
         self.session, self.number = session, found.number
         self.interrupted = threading.Event()
-        self._identity = (clone, max((claim.comment.id for claim in found.claims), default=0), secrets.token_hex(4))
         self._beat = 0
         self._writing = threading.Lock()
         self._over = threading.Event()
         self._comments = SharedComments(session, self.number)
-        self.comment = self._comments.begin(*claim_note(*self._identity, 0), found.task.issue)
+        self._resumed = last = self._paused_claim(found, clone)
+        after = last.after if last else max((claim.comment.id for claim in found.claims), default=0)
+        self._identity = (clone, after, secrets.token_hex(4))
+        if last:
+            self.comment = last.comment.id
+            self.renew(session.github)
+        else:
+            self.comment = self._comments.begin(*claim_note(*self._identity, 0), found.task.issue)
+
+    def _paused_claim(self, found: Situation, clone: str) -> Claim | None:
+        """The last claim, if this clone let it go only to try again later. A new comment would notify people."""
+        last = found.claims[-1] if found.claims else None
+        is_own = last is not None and last.released and last.clone == clone
+        return last if last and is_own and self._comments.can_rewrite(last.comment.id, found.task.issue) else None
 
     @classmethod
     def take(cls, session: Session, found: Situation, clone: str) -> "Lease | None":
-        """Post a claim, read again, and keep it only if it came first. The caller has `clone`'s lock on the task."""
+        """Write a claim, read again, and keep it only if it came first. The caller has `clone`'s lock on the task.
+
+        An edit has no place in the order of comments. So a resumed claim gives way to any new one that it sees, and a
+        new one that sees a resumed claim waits for that, and otherwise gives way itself.
+        """
         if is_taken(found, clone):
             return None
+        released = {claim.comment.id for claim in found.claims if claim.released}
         lease = cls(session, found, clone)
         for attempt in range(1, 5):
             found = look(session, found.number)
-            if any(claim.comment.id == lease.comment for claim in found.claims):
+            live = {claim.comment.id for claim in found.claims if not claim.released}
+            is_contested = bool(live & released - {lease.comment})
+            if lease.comment in live and not is_contested:
                 break
             session.github.pause(attempt)
-        else:
+        if lease.comment not in live:
             lease._withdraw()
             raise Outage(f"The claim did not appear on #{found.number}, so nothing was started. Try again.")
-        if not lease.holds(found):
+        if is_contested or not lease.holds(found):
             lease._withdraw()
             return None
         threading.Thread(target=lease._keep, daemon=True).start()
@@ -63,14 +82,29 @@ class Lease:
                 self._beat += 1
                 self._comments.through(github).rewrite(self.comment, *claim_note(*self._identity, self._beat))
 
-    def release(self, ending: str, gated: bool = False, needs: str = "", head: str = "") -> None:
-        """A claim that cannot be released expires. What it `needs` of a person wakes a sweep, which tells them."""
+    def release(
+        self,
+        ending: str,
+        gated: bool = False,
+        needs: str = "",
+        head: str = "",
+        awaits: int = 0,
+        tip: str = "",
+        resumes: bool = False,
+    ) -> None:
+        """A claim that cannot be released expires. What it `needs` of a person wakes a sweep, which tells them.
+
+        One that `resumes` keeps its comment for this clone's next try.
+        """
         self._over.set()
         with self._writing, contextlib.suppress(SupervisorError):
-            text, note = claim_note(*self._identity, self._beat, ending, gated, needs, head)
-            self._comments.rewrite(self.comment, text, note, wake=bool(needs), is_last=True)
+            text, note = claim_note(*self._identity, self._beat, ending, gated, needs, head, awaits, tip)
+            self._comments.rewrite(self.comment, text, note, wake=bool(needs or awaits), is_last=gated or not resumes)
 
     def _withdraw(self) -> None:
+        if self._resumed:
+            self.release("nothing more.", resumes=True)
+            return
         # The claim that won is the only one that people need to see.
         with contextlib.suppress(SupervisorError):
             self._comments.take_back(self.comment)

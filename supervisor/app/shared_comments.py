@@ -126,6 +126,12 @@ class SharedComments:
                 raise
         return copy.comment
 
+    def can_rewrite(self, comment: int, seen: Thread) -> bool:
+        """Whether this machine still has the comment, and nobody else has written to it."""
+        with self._writing():
+            self._compare(seen)
+            return any(each.comment == comment and each.note and not each.is_closed for each in self._kept.copies)
+
     def rewrite(self, comment: int, heading: str, note: Note, wake: bool = False, is_last: bool = False) -> None:
         """Change the note that a comment began with. If the comment is gone, that is GitHub's 404."""
         with self._writing():

@@ -9,6 +9,7 @@ from supervisor.model.forms import Kind
 from supervisor.model.outlook import Outlook, Standing
 from supervisor.model.snapshot import Issue, Pull, Snapshot
 from supervisor.model.work import Situation
+from supervisor.rules.failing_checks import is_waiting
 from supervisor.rules.work import situation
 from supervisor.rules.world import World
 
@@ -37,13 +38,14 @@ def look(session: Session, number: int, reviewer: str | None = None) -> Situatio
 def open_tasks(session: Session, outlook: Outlook, reviewer: str | None = None, runs: bool = False) -> list[Situation]:
     """The published tasks that are open: newly answered ones first, then those that have a PR, then the oldest.
 
-    With `runs`, the run issues follow them.
+    With `runs`, the run issues follow them. Those that wait for the default branch's checks to be mended are left out.
     """
     kinds = (Kind.CODE, Kind.RUN) if runs else (Kind.CODE,)
     reports = [
         report
         for report in outlook.issues.values()
         if report.form.kind in kinds and report.issue.open and report.standing is Standing.PUBLISHED
+        if not is_waiting(outlook, report)
     ]
     reports.sort(key=lambda report: (report.answer is None, not report.pulls, report.issue.number))
     reports.sort(key=lambda report: report.form.kind is Kind.RUN)

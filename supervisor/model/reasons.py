@@ -250,6 +250,7 @@ class Why(StrEnum):
     # Work.
     BLOCKED_BY = "blocked_by", Party.NOBODY, Wake.OTHER, Due.WEEK  # nobody may have started the other issue
     BLOCKER_ABANDONED = "blocker_abandoned", Party.PERSON, Wake.INBOX, Due.NOW
+    CHECKS_FAIL_ALREADY = "checks_fail_already", Party.NOBODY, Wake.OTHER, Due.WEEK  # another task has the question
     RUNNING = "running", Party.NOBODY, Wake.EVENT, Due.DAY
     SUB_ISSUES_OPEN = "sub_issues_open", Party.NOBODY, Wake.OTHER, Due.NEVER
     ALL_DONE = "all_done", Party.PERSON, Wake.INBOX, Due.NOW

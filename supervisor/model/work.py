@@ -69,6 +69,8 @@ class Claim(Struct, frozen=True):
     gated: bool
     needs: str = ""  # what the worker left for a person to do
     head: str = ""  # of the PR, when it did
+    awaits: int = 0  # the task that has the question about checks that fail on the default branch
+    tip: str = ""  # of the default branch, when they did
 
     @property
     def seen(self) -> float:
@@ -124,6 +126,7 @@ class Stop(Struct, frozen=True):
     code: int = 0
     closed: bool = False
     has_asked: bool = False
+    awaits: int = 0  # as in a Claim
 
 
 def branch_of(number: int) -> str:

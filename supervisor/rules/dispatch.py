@@ -64,6 +64,7 @@ def state_of(found: Situation) -> str:
         *[step.id for step in found.turns if step.retry_at][-1:],
         # A question that lapses has no answer to mark it.
         *(each.id for each in found.task.issue.comments if isinstance(each.record, Ask) and each.record.tip),
+        *[(claim.comment.id, claim.awaits, claim.tip) for claim in found.claims if claim.awaits][-1:],
     )
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:10]
 

@@ -40,6 +40,8 @@ def claims(world: World, thread: Thread) -> list[Claim]:
             gated=bool(note.data.get("gated")),
             needs=str(note.data.get("needs") or ""),
             head=str(note.data.get("head") or ""),
+            awaits=awaits if isinstance(awaits := note.data.get("awaits"), int) else 0,
+            tip=str(note.data.get("tip") or ""),
         )
         for comment, note in notes(world, thread, CLAIM)
         if isinstance(after := note.data.get("after"), int)

@@ -49,6 +49,8 @@ def claim_note(
     gated: bool = False,
     needs: str = "",
     head: str = "",
+    awaits: int = 0,
+    tip: str = "",
 ) -> tuple[str, Note]:
     """Its text and its record. With an `ending`, the claim is released. `needs` is what it left for a person."""
     text = f"A worker had this task. Done: {inline(ending, 600)}" if ending else "A worker has taken this task."
@@ -56,4 +58,6 @@ def claim_note(
     data |= {"released": bool(ending), "gated": gated}
     if needs:
         data |= {"needs": one_line(needs, 600), "head": head}
+    if awaits:
+        data |= {"awaits": awaits, "tip": tip}
     return text, Note(CLAIM, data)

@@ -172,6 +172,8 @@ _SENTENCES = {
     Why.BLOCKED_BY: "{n} waits for {issues}.",
     Why.BLOCKER_ABANDONED: "{n} depends on {issues}, which was closed without being done. Remove the dependency, or "
     "reopen it.",
+    Why.CHECKS_FAIL_ALREADY: "{n} waits, since the checks already fail on the default branch. See {issues}. It is "
+    "tried again when that branch moves.",
     Why.RUNNING: "The runs of {n} are under way.",
     Why.SUB_ISSUES_OPEN: "{n} waits for its sub-issues: {issues}.",
     Why.ALL_DONE: "All sub-issues of {n} are closed. Add more, or close it with `conclude {n}: <text>`.",

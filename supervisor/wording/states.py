@@ -27,7 +27,7 @@ def state(report: IssueReport, outlook: Outlook) -> str:
         "Waiting for budget": Topic.BUDGET in topics,
         "Waiting for a conclusion": Topic.CONCLUDE in topics,
         "Blocked": topics - {Topic.PUBLISH} or report.stops or Why.PRICE_UNKNOWN in whys,
-        "Waiting for other work": whys & {Why.BLOCKED_BY, Why.BLOCKER_ABANDONED},
+        "Waiting for other work": whys & {Why.BLOCKED_BY, Why.BLOCKER_ABANDONED, Why.CHECKS_FAIL_ALREADY},
         "Sub-issues wait for publish": Topic.PUBLISH in topics,
         "In line to merge": any(pull.place and not pull.authorised for pull in pulls),
         "Stalled": whys & {Why.OVERDUE, Why.LEFT},

@@ -1,7 +1,7 @@
 """The question about work that has passed its deadline: what was expected, and what was seen."""
 
 from supervisor.model.outlook import Asking
-from supervisor.model.reasons import Party, Why
+from supervisor.model.reasons import Party, Wake
 from supervisor.wording.escape import code
 from supervisor.wording.reasons import listing, sentence
 
@@ -18,7 +18,7 @@ _EXPECTED = {
 def overdue(asking: Asking) -> tuple[str, str]:
     """The lines Blocked and Evidence."""
     first = min(asking.late, key=lambda reason: reason.why.due.value)
-    blocked = "other work was expected to end" if first.why is Why.BLOCKED_BY else _EXPECTED[first.move]
+    blocked = "other work was expected to end" if first.why.wake is Wake.OTHER else _EXPECTED[first.move]
     if hours := first.why.due.value / 3600:
         within = f"{hours / 24:g} days" if hours > 24 else f"{hours:g} hours"
         blocked += f" within {within}, and nothing has moved"

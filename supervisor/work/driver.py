@@ -14,13 +14,14 @@ from supervisor.github.transport import GitHub
 from supervisor.model.config import WORKFLOW_NAMES
 from supervisor.model.errors import Outage, SupervisorError
 from supervisor.model.options import LOOP_OPTIONS, LoopQuestion
-from supervisor.model.policy import StageVerdict
+from supervisor.model.policy import Result, StageVerdict
 from supervisor.model.reasons import Action, Reason, Why
 from supervisor.model.records import Ask, State
 from supervisor.model.snapshot import CheckState
 from supervisor.model.work import Situation, Stop, TurnKind, branch_of
 from supervisor.parsing.fingerprint import error_line
 from supervisor.parsing.old_questions import loop_question
+from supervisor.rules.failing_checks import about_checks, first_raised_on
 from supervisor.rules.work import approved_of, is_overtaken, lacks_verdict, scope_breaches
 from supervisor.turn_end import messages as gates
 from supervisor.wording.questions import option_texts
@@ -189,16 +190,29 @@ class Driver:
         if stop := self._out_of_rounds():
             return stop
         if failure := failure_before_work(jobs, found):
-            self.tell(gates.feedback(failure))
-            tip, evidence = tip_to_outlast(found), error_line(failure.output) or f"#{found.number}"
-            blocked = say.fails_already(found.repo.default_branch, failure.summary, lapses=bool(tip))
-            return self._ask(LoopQuestion.FAILS_ALREADY, blocked, evidence, tip=tip)
+            return self._fails_already(failure)
         if jobs.loop.plan and not found.pull and jobs.plan_fault(found.plan.text if found.plan else ""):
             jobs.plan(found, jobs.loop.plan)
             return None
         if commit := jobs.implement(found):
             self._checked.add((commit, approved_of(found).acceptance))
         return None
+
+    def _fails_already(self, failure: Result) -> Stop:
+        """One question serves the repository. Of workers that ask at once, the later ones take theirs back."""
+        found = self.found
+        self.tell(gates.feedback(failure))
+        if other := first_raised_on(self.session.look_all(self.tell)):
+            return say.waits_for_checks(found, other)
+        tip, evidence = tip_to_outlast(found), error_line(failure.output) or f"#{found.number}"
+        blocked = say.fails_already(found.repo.default_branch, failure.summary, lapses=bool(tip))
+        stop = self._ask(LoopQuestion.FAILS_ALREADY, blocked, evidence, tip=tip)
+        outlook = self.session.look_all(self.tell)
+        if (other := first_raised_on(outlook)) in (0, found.number) or found.number not in outlook.issues:
+            return stop
+        for asked in about_checks(outlook.issues[found.number]):
+            writer.delete_comment(self.github, asked.comment.id)
+        return say.waits_for_checks(found, other)
 
     def _review(self) -> Stop | None:
         found = self.found

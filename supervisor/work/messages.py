@@ -158,6 +158,12 @@ def waits_for_default_branch(found: Situation, names: Sequence[str]) -> Stop:
     return Stop(progress(found), waiting, f"once {branch} has the fix, {_again(found)}.", REFUSED)
 
 
+def waits_for_checks(found: Situation, other: int) -> Stop:
+    branch = found.repo.default_branch
+    later = f"the checks already fail on {branch}. See #{other}. Once they pass, {_again(found)}."
+    return Stop(progress(found), NOTHING, f"{later} {found.repo.url}/issues/{other}", REFUSED, awaits=other)
+
+
 def claimed(found: Situation) -> Stop:
     url = found.holder.comment.url if found.holder else found.task.issue.url
     later = f"another worker has #{found.number}. If it has died, its claim ends within {LEASE // 60} minutes. {url}"

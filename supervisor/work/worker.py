@@ -215,7 +215,8 @@ class Worker:
                 driver.park()
                 found = driver.found
             head = found.pull.pull.head if found.pull else ""
-            lease.release(stop.done, found.action is Action.STOP, say.left_to_a_person(stop, found), head)
+            needs, resumes = say.left_to_a_person(stop, found), bool(stop.awaits or self.is_paused)
+            lease.release(stop.done, found.action is Action.STOP, needs, head, stop.awaits, found.repo.tip, resumes)
         self._left_at[found.number] = state_of(replace(found, holder=None))
         return stop
 

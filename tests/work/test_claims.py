@@ -30,6 +30,17 @@ def test_of_two_that_claim_at_once_the_first_wins_and_a_late_sleeper_stays_out(s
         lease.release("Over.")
 
 
+@pytest.mark.parametrize("order", [("one", "two"), ("two", "one")])
+def test_of_a_resumed_claim_and_a_new_one_at_once_the_first_wins(shop, lab, order):
+    task, github = shop.task(), session(lab)
+    claims.Lease.take(github, look(github, task.number), "one").release("Paused.", resumes=True)
+    free = look(github, task.number)
+    first, second = (claims.Lease.take(github, free, clone) for clone in order)
+    assert (first.holds(look(github, task.number)), second) == (True, None)
+    assert len(task.records("steps")) == (1 if order[0] == "one" else 2)
+    first.release("Over.")
+
+
 @pytest.mark.slow
 def test_the_claim_is_renewed_during_a_turn_and_a_hold_ends_the_turn(shop, lab, monkeypatch):
     monkeypatch.setattr(claims, "RENEW_SECONDS", 0.2)

@@ -58,6 +58,7 @@ def test_refusals_spend_no_round_and_each_pause_is_longer(shop):
         assert "Waiting for you: nothing" in shop.work(task, agent).out
     assert [step["retry_at"] - step["end"] for step in turns(task)] == pytest.approx([15, 60], abs=5)
     assert shop.work(task, agent).code == 0
+    assert len(task.records("steps")) == 1
 
 
 def test_an_outage_becomes_a_question_only_after_a_day(shop, lab):

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from tests.work.shop import PASS, WRITE, states
+from supervisor.work import driver
+from tests.work.shop import AGAIN, PASS, WRITE, states
 from tests.work.test_dispatch import started, switch_on
 
 pytestmark = pytest.mark.slow
@@ -115,6 +116,61 @@ def test_a_main_that_moves_and_still_fails_is_asked_about_three_times(shop, lab)
         assert (shop.work(task, agent).code, len(task.records("ask"))) == (2, asked)
     lab.say(task, "option 2")
     assert (shop.work(task, agent).code, task.open) == (0, False)
+
+
+def three_tasks_on_a_failing_main(shop, workers=0):
+    shop.configure(f"{{checks: [own], workers: {workers}}}", own="checks: [test -d src]")
+    return [shop.task() for _ in range(3)], shop.script(AGAIN)
+
+
+@pytest.mark.slow
+def test_one_task_asks_about_a_failing_main_and_the_others_wait_until_it_is_mended(shop, lab):
+    switch_on(lab, 3)
+    (first, *others), agent = three_tasks_on_a_failing_main(shop, workers=3)
+    for count in (1, 2):
+        lab.owner.commit("main", {"notes.txt": str(count)})
+        shop.work("--next", agent)
+        lab.tick(2 * 24 * 3600)
+        lab.sweep()
+        assert (len(first.records("ask")), first.needs_decision) == (count, True)
+        for task in others:
+            assert (task.reasons, task.needs_decision, len(task.records("steps"))) == (
+                ["checks_fail_already"],
+                False,
+                1,
+            )
+            assert f"See #{first}" in task.card
+    before = len(started(lab))
+    assert "no other task is ready" in shop.work("--next", agent).out.split("\n\n")[0]
+    lab.owner.commit("main", {"src/b.py": ""})
+    lab.sweep()
+    assert [task.reasons for task in (first, *others)] == [["ready"]] * 3
+    assert sorted(started(lab)[before:]) == [task.number for task in (first, *others)]
+    shop.work("--next", agent)
+    assert not any(task.open or task.records("ask") for task in others)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("answer", "asked"), [("option 2", 0), ("option 3", 1)])
+def test_the_others_wait_for_a_task_that_mends_main_and_not_for_one_that_stops(shop, lab, answer, asked):
+    (first, second, third), agent = three_tasks_on_a_failing_main(shop)
+    shop.work("--next", agent)
+    lab.say(first, answer)
+    if not asked:
+        assert f"See #{first}" in shop.work(second, agent).out
+    shop.work("--next", agent)
+    assert (len(second.records("ask")), third.records("ask"), third.open) == (asked, [], bool(asked))
+
+
+@pytest.mark.slow
+def test_of_two_workers_that_ask_about_main_at_once_the_later_takes_its_question_back(shop, lab, monkeypatch):
+    (first, second, _), agent = three_tasks_on_a_failing_main(shop)
+    shop.work(first, agent)
+    looks = iter([lambda _: 0, driver.first_raised_on])
+    monkeypatch.setattr(driver, "first_raised_on", lambda outlook: next(looks)(outlook))
+    shop.work(second, agent)
+    lab.sweep()
+    assert (second.records("ask"), second.reasons, second.needs_decision) == ([], ["checks_fail_already"], False)
 
 
 def test_a_task_whose_acceptance_is_the_failing_check_needs_no_question(shop):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from supervisor.model.facts import StatusHistory
 from supervisor.model.outlook import Asked, Asking, Withdrawal
 from supervisor.model.reasons import Due, Party, Reason, Wake, Why, whose_move
-from supervisor.model.records import Card, Question, Topic
+from supervisor.model.records import Ask, Card, Question, Topic
 from supervisor.model.snapshot import Issue, Pull, Thread
 from supervisor.model.work import LEASE
 from supervisor.rules.agenda import Agenda
@@ -22,12 +22,13 @@ from supervisor.rules.world import World
 def with_clock(world: World, issue: Issue, card: Card, reasons: tuple[Reason, ...]) -> Card:
     """An agent is not late for the days that its PR waited for a person. Only the card can say when such a wait ended.
 
-    A question needs no note, since its answer is dated.
+    A question needs no note, since its answer is dated. One that can lapse with no answer does.
     """
     old = card_of(world, issue)[1]
+    can_lapse = any(isinstance(ask := each.comment.record, Ask) and ask.tip for each in unanswered(world, issue))
     rests = (
         all(reason.why.wake is Wake.OTHER for reason in _timed(reasons))
-        and not any(reason.why is Why.QUESTION_OPEN for reason in reasons)
+        and (can_lapse or not any(reason.why is Why.QUESTION_OPEN for reason in reasons))
         and bool(reasons)
         and began(world, issue) is not None
     )

@@ -10,6 +10,7 @@ from supervisor.model.reasons import Party, Reason, Wake, Why, whose_move
 from supervisor.model.snapshot import Pull, Thread
 from supervisor.parsing.old_questions import chosen_option
 from supervisor.rules.agenda import Agenda
+from supervisor.rules.failing_checks import wait_for_checks
 from supervisor.rules.outages import outage_of
 from supervisor.rules.red_main.reverted import is_revert
 from supervisor.rules.roles import has_role, is_sweep
@@ -71,7 +72,8 @@ def _left(world: World, report: IssueReport, pulls: list[Pull]) -> Reason | None
         return None
     if report.decisions and chosen_option(report.decisions[-1]) == Option.STOP_WORK:
         return Reason(Why.STOPPED, report.issue.number)
-    return stuck.left_by_worker(world, report.issue, pulls) or stuck.dead_workers(world, report.issue, pulls)
+    causes = (stuck.left_by_worker, stuck.dead_workers, wait_for_checks)
+    return next(filter(None, (cause(world, report.issue, pulls) for cause in causes)), None)
 
 
 def _ask(
