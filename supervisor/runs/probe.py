@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 HERE = os.path.dirname(os.path.abspath(__file__))
-TASK, PART, PART_TAG = "SUPERVISOR_TASK", "SUPERVISOR_PART", "supervisor.part"
+ARRAY_TASK, PART, PART_TAG = "SUPERVISOR_ARRAY_TASK", "SUPERVISOR_PART", "supervisor.part"
 CHECKOUT, UNMERGED = "SUPERVISOR_CHECKOUT", "SUPERVISOR_UNMERGED"
 SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".wandb")
 MOST_FILES_IN_A_FOLDER = 200  # a data set may be a million JSON files
@@ -35,7 +35,7 @@ def note(kind: str, **more: Any) -> None:
     import json
 
     line = json.dumps({"kind": kind, "at": time.time(), "part": os.environ.get(PART, ""), **more}, default=_plain)
-    with open(os.path.join(HERE, f"notes{os.environ.get(TASK, '')}"), "ab", buffering=0) as notes:
+    with open(os.path.join(HERE, f"notes{os.environ.get(ARRAY_TASK, '')}"), "ab", buffering=0) as notes:
         notes.write(line.encode() + b"\n")
 
 
@@ -73,7 +73,7 @@ def _tag_mlflow_runs() -> None:
     import json
 
     tags = json.loads(os.environ["MLFLOW_RUN_CONTEXT"])
-    tags[PART_TAG] = os.environ.get(PART) or os.environ.get(TASK, "")
+    tags[PART_TAG] = os.environ.get(PART) or os.environ.get(ARRAY_TASK, "")
     os.environ["MLFLOW_RUN_CONTEXT"] = json.dumps(tags)
 
 
@@ -230,7 +230,7 @@ def _start() -> None:
     sys.meta_path.insert(0, _AfterImport(watchers))
     if "argparse" in sys.modules:
         _watch_argparse(sys.modules["argparse"])
-    if os.environ.get(TASK):
+    if os.environ.get(ARRAY_TASK):
         _tag_mlflow_runs()
 
 

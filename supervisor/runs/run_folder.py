@@ -85,7 +85,7 @@ def variables(folder: Path, discover: bool, env: Mapping[str, str]) -> dict[str,
         # A launch inside another drops the outer one's probe.
         paths = [path for path in env.get("PYTHONPATH", "").split(os.pathsep) if Path(path).name != notes.FOLDER]
         found["PYTHONPATH"] = os.pathsep.join([str(folder / notes.FOLDER), *(paths if any(paths) else ())])
-        found |= {name: "" for name in (probe.TASK, probe.PART) if name in env}
+        found |= {name: "" for name in (probe.ARRAY_TASK, probe.PART) if name in env}
         if env.get("WANDB_DIR") in (None, "", env.get("RUN_DIR")):
             found["WANDB_DIR"] = str(folder)
     return found

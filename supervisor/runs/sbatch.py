@@ -17,7 +17,7 @@ from supervisor.runs import identity, sbatch_options
 from supervisor.runs.cluster import nodes_of
 from supervisor.runs.gpus import count_of
 from supervisor.runs.notes import commit_path, followed_marker, job_marker
-from supervisor.runs.probe import TASK
+from supervisor.runs.probe import ARRAY_TASK
 from supervisor.runs.run_folder import JOB_PATCH
 from supervisor.system import process
 
@@ -133,8 +133,10 @@ def _script(job: BatchJob, directory: Path, env: Mapping[str, str], guards: Sequ
         argv[:1] = [*head[0][2:].split(maxsplit=1), str(own)]
     exports = [f"export {name}={shlex.quote(value)}" for name, value in env.items()]
     own_dirs = [f"{name}=${name}/$SLURM_ARRAY_TASK_ID" for name, value in env.items() if value == env["RUN_DIR"]]
-    in_an_array = f'if [ -n "$SLURM_ARRAY_TASK_ID" ]; then export {TASK}=$SLURM_ARRAY_TASK_ID; {" ".join(own_dirs)}; fi'
-    marker = f"touch {shlex.quote(str(job_marker(directory)))}${TASK}"
+    in_an_array = (
+        f'if [ -n "$SLURM_ARRAY_TASK_ID" ]; then export {ARRAY_TASK}=$SLURM_ARRAY_TASK_ID; {" ".join(own_dirs)}; fi'
+    )
+    marker = f"touch {shlex.quote(str(job_marker(directory)))}${ARRAY_TASK}"
     start = ['mkdir -p "$RUN_DIR"', marker, *_note_code(directory), *guards, f"exec {shlex.join(argv)}\n"]
     return "\n".join(["#!/bin/sh", *job.directives, *exports, in_an_array, *start])
 
@@ -151,7 +153,7 @@ def _self_limit(directory: Path, share: float) -> list[str]:
 def _note_code(directory: Path) -> list[str]:
     """The tree can change while the job waits in the queue."""
     git, patch = f"git --no-optional-locks -C {shlex.quote(os.getcwd())}", f'"$RUN_DIR/{JOB_PATCH}"'
-    commit = f"{git} rev-parse --verify --quiet HEAD >{shlex.quote(str(commit_path(directory)))}${TASK}"
+    commit = f"{git} rev-parse --verify --quiet HEAD >{shlex.quote(str(commit_path(directory)))}${ARRAY_TASK}"
     changes = f"(umask 077; {git} diff-index --patch --binary HEAD -- >{patch})"
     return [f"{{ {commit} && {changes}; }} 2>/dev/null", f"[ -s {patch} ] || rm -f {patch}"]
 
@@ -161,4 +163,4 @@ def _watch(watcher: Sequence[str]) -> list[str]:
     if not watcher:
         return []
     own = shlex.join([f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", *watcher])
-    return [f'( (env {own} $$ "${TASK}" && scancel {_OWN_ID}) </dev/null >/dev/null 2>&1 & )']
+    return [f'( (env {own} $$ "${ARRAY_TASK}" && scancel {_OWN_ID}) </dev/null >/dev/null 2>&1 & )']

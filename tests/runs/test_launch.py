@@ -306,3 +306,8 @@ def test_a_reader_that_goes_away_changes_nothing(lab, bench):
     os.close(writer)
     assert launcher.wait() == 5
     assert bench.listed(issue)["runs"][0]["exit_code"] == 5
+
+
+def test_a_run_that_the_loops_agent_launches_still_sees_its_tasks_number(lab, bench):
+    result = bench.run(bench.issue(), "echo $SUPERVISOR_TASK", "--gpus 0", SUPERVISOR_TASK="12")
+    assert result.out == "12\n"
