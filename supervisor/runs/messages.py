@@ -12,6 +12,7 @@ from supervisor.model.records import State, Step
 from supervisor.model.results import Breach
 from supervisor.parsing.amounts import show_amount, show_amounts
 from supervisor.parsing.escape import one_line
+from supervisor.wording.counts import counted
 from supervisor.wording.results.findings import controlled_text
 
 STOPPING = "The run has used all that its budget allows. Stopping it, as --hard-limit asks."
@@ -23,10 +24,6 @@ CALLS_SBATCH = (
 )
 TAKEN = "Another launcher has taken that run."
 CROWDED = "That run does not fit beside the other reservations. It waits for room."
-
-
-def count(number: int, noun: str = "run") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _used(step: Step) -> str:
@@ -84,7 +81,7 @@ def ended(number: int, step: Step, jobs: Sequence[Step] = ()) -> str:
     """`jobs` are the other jobs of a multirun, among which its GPU hours were shared."""
     outcome = "was cancelled" if step.state is State.CANCELLED else step.state.value
     code = f" with exit code {step.exit_code}" if step.state is State.FAILED and step.exit_code else ""
-    shared, whole = (f" as {count(len(jobs) + 1)}", replace(step, gpu_hours=None)) if jobs else ("", step)
+    shared, whole = (f" as {counted(len(jobs) + 1, 'run')}", replace(step, gpu_hours=None)) if jobs else ("", step)
     return f"{step.id} {outcome}{code}. Recorded on #{number}{shared}: {_used(whole)}."
 
 
@@ -94,7 +91,7 @@ def broke(breach: Breach) -> str:
 
 
 def too_many_values(lost: int) -> str:
-    return f"The record has no room for {count(lost, 'value')}. Those that the study or Report names were kept first."
+    return f"The record has no room for {counted(lost, 'value')}. Those that the study or Report names were kept first."
 
 
 def not_sent(step: Step, path: Path | None, why: str) -> str:
@@ -138,11 +135,12 @@ def use_unknown(why: str) -> str:
 
 
 def not_supervised(source: str, number: int, runs: int) -> str:
-    return f"{source} has {count(runs)} tagged for #{number}, which is not a supervised issue. They count nowhere."
+    tagged = f"{counted(runs, 'run')} tagged for #{number}"
+    return f"{source} has {tagged}, which is not a supervised issue. They count nowhere."
 
 
 def gpus_not_given(source: str, number: int, runs: int, remedy: str) -> str:
-    missing = f"{source} gives no GPU count for {count(runs)} of #{number}"
+    missing = f"{source} gives no GPU count for {counted(runs, 'run')} of #{number}"
     return f"{missing}, so nothing starts under its GPU budget. {remedy}"
 
 
@@ -163,7 +161,7 @@ def lane_ended(at: int, total: int, code: int, ended: int, failed: int, under_wa
 
 
 def draining(why: str, under_way: int) -> str:
-    return f"No more runs start. Waiting for the {count(under_way)} under way. {why}"
+    return f"No more runs start. Waiting for the {counted(under_way, 'run')} under way. {why}"
 
 
 def no_arms(number: int) -> str:
@@ -176,38 +174,41 @@ def held_up(number: int) -> str:
 
 def all_done(number: int, launched: int, failed: int, left: int, under_way: int) -> str:
     done = (
-        f"Launched {count(launched)}{f', of which {failed} failed' if failed else ''}."
+        f"Launched {counted(launched, 'run')}{f', of which {failed} failed' if failed else ''}."
         if launched
         else "Nothing to launch."
     )
     if not left:
         return f"{done} All the Runs of #{number} have succeeded."
-    done += f" {count(under_way)} still under way." if under_way else ""
-    return done + (f" Run this again to retry {count(left - under_way)}." if left > under_way else "")
+    done += f" {counted(under_way, 'run')} still under way." if under_way else ""
+    return done + (f" Run this again to retry {counted(left - under_way, 'run')}." if left > under_way else "")
 
 
 def total_text(runs: int, hours: float, unknown: int) -> str:
-    more = f", and an unknown amount for {count(unknown)}" if unknown else ""
-    return f"{count(runs)}: {show_amount(Unit.GPU_HOURS, hours)}{more}."
+    more = f", and an unknown amount for {counted(unknown, 'run')}" if unknown else ""
+    return f"{counted(runs, 'run')}: {show_amount(Unit.GPU_HOURS, hours)}{more}."
 
 
 def no_gpu_count(unknown: int) -> str:
-    return f"No GPU count for {count(unknown)}, which stops all launches under a GPU budget. State it with --gpus."
+    runs = counted(unknown, "run")
+    return f"No GPU count for {runs}, which stops all launches under a GPU budget. State it with --gpus."
 
 
 def runaways(ids: Sequence[str]) -> str:
     listed = ", ".join(ids[:5]) + ", …" * (len(ids) > 5)
-    return f"Shown as running long past the time limit, and counted as that limit: {count(len(ids), 'job')} ({listed})."
+    return (
+        f"Shown as running long past the time limit, and counted as that limit: {counted(len(ids), 'job')} ({listed})."
+    )
 
 
 def recorded(issues: Sequence[int]) -> str:
     """`issues` has one number for each run that was new or had changed."""
-    parts = [f"{count(runs)} on #{number}" for number, runs in Counter(issues).items()]
+    parts = [f"{counted(runs, 'run')} on #{number}" for number, runs in Counter(issues).items()]
     return f"Recorded {', '.join(parts)}." if parts else "Nothing new to record."
 
 
 def launched_already(runs: int) -> str:
-    return f"Left out {count(runs)} that `supervisor run` has recorded already."
+    return f"Left out {counted(runs, 'run')} that `supervisor run` has recorded already."
 
 
 def no_longer_recorded(hours: float) -> str:

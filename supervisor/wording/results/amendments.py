@@ -2,8 +2,9 @@
 
 from supervisor.model.records import Amendment
 from supervisor.parsing.records import with_record
+from supervisor.wording.counts import counted
 from supervisor.wording.escape import code, inline
-from supervisor.wording.results.words import counted, number, some
+from supervisor.wording.results.words import number, some
 
 
 def amendment_comment(record: Amendment) -> str:

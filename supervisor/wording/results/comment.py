@@ -1,10 +1,11 @@
 """Results as Markdown: the outcome first, then the tables, with the runs folded below."""
 
 from supervisor.model.results import Results
+from supervisor.wording.counts import counted
 from supervisor.wording.escape import inline, quote
 from supervisor.wording.results import findings, outcome, tables
 from supervisor.wording.results.chart import chart
-from supervisor.wording.results.words import counted, in_markdown
+from supervisor.wording.results.words import in_markdown
 
 MAX_ROWS, MAX_METRICS, MAX_LINES, MAX_RUNS = 30, 6, 20, 60
 MAX_TABLE_BYTES, MAX_LIST_BYTES = 9_000, 5_000

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from supervisor.model.results import Adapted, Flaw, Results, SpecFinding
-from supervisor.wording.results.words import Quote, counted, hours, number, some
+from supervisor.wording.counts import counted
+from supervisor.wording.results.words import Quote, hours, number, some
 
 
 def controlled_text(key: str, wanted: Sequence[str]) -> str:

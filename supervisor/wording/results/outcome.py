@@ -4,7 +4,8 @@ from collections import Counter
 
 from supervisor.model.results import Comparison, Criterion, Doubt, Outcome, Results
 from supervisor.parsing.criteria import criteria_lines
-from supervisor.wording.results.words import Quote, counted, number, signed, some, span
+from supervisor.wording.counts import counted
+from supervisor.wording.results.words import Quote, number, signed, some, span
 
 _OUTCOMES = {Outcome.MET: "met", Outcome.NOT_MET: "not met", Outcome.UNDECIDED: "undecided"}
 _DOUBTS = {

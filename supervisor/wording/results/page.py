@@ -6,8 +6,8 @@ from html import escape
 
 from supervisor.model.results import Results
 from supervisor.parsing.escape import one_line
+from supervisor.wording.counts import counted
 from supervisor.wording.results import findings, outcome, plots, tables
-from supervisor.wording.results.words import counted
 
 MOST_PLOTTED = 12
 _STYLE = """

@@ -20,10 +20,6 @@ def some(items: Sequence[str], quote: Quote) -> str:
     return shown + (f" and {len(items) - MAX_ITEMS} more" if len(items) > MAX_ITEMS else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
