@@ -10,7 +10,7 @@ import termios
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 from typing import TextIO
@@ -25,6 +25,19 @@ MARK = "SUPERVISOR_LAUNCH"
 QUIET_WAIT = 3  # seconds before it says what it is waiting for
 ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _PASSED = (*ENDING, signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH, signal.SIGCONT, signal.SIGTSTP)
+
+
+@contextmanager
+def handling(numbers: Sequence[int], handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """A signal that we ignore, as under nohup, stays ignored, and a command inherits that."""
+    is_main = threading.current_thread() is threading.main_thread()
+    heeded = [number for number in numbers if is_main and signal.getsignal(number) is not signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)
 
 
 class _Stream:
@@ -139,17 +152,8 @@ class Child:
             stream.thread.join()
         return "\n".join(stream.tail.decode(errors="replace") for stream in self._streams)
 
-    @contextmanager
-    def passing_signals(self) -> Iterator[None]:
-        # A signal that we ignore, as under nohup, stays ignored, and the command inherits that.
-        is_main = threading.current_thread() is threading.main_thread()
-        numbers = [number for number in _PASSED if is_main and signal.getsignal(number) is not signal.SIG_IGN]
-        before = {number: signal.signal(number, self._pass) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+    def passing_signals(self) -> AbstractContextManager[None]:
+        return handling(_PASSED, self._pass)
 
     def _pass(self, number: int, _frame: FrameType | None) -> None:
         if number in ENDING and (self.process is None or self.process.returncode is None or self._left):

@@ -36,9 +36,9 @@ def from_history(outlook: Outlook, number: int, command: str) -> float | None:
 
 
 def _seconds(step: Step) -> float:
+    """The launch of a multirun has the whole span, but only one job's GPU hours."""
     if step.pilot:
         return 0  # A smoke test says nothing of how long a run takes.
-    """The launch of a multirun has the whole span, but only one job's GPU hours."""
     span = 0 if step.start is None or step.end is None else max(0, step.end - step.start)
     return max(span, step.gpu_hours * 3600 / step.gpus) if step.gpu_hours and step.gpus else span
 

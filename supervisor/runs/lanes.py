@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from queue import SimpleQueue
 from typing import IO, TextIO
 
@@ -20,7 +20,7 @@ from supervisor.github.transport import GitHub
 from supervisor.model.errors import Outage, SupervisorError
 from supervisor.model.outlook import Outlook
 from supervisor.parsing.escape import plain
-from supervisor.runs.child import ENDING
+from supervisor.runs.child import ENDING, handling
 from supervisor.runs.family import look_at_family
 from supervisor.runs.launch import Ended, launch
 from supervisor.runs.request import Request, Tell
@@ -100,21 +100,13 @@ class Lanes:
                 with self._printing, suppress(OSError, ValueError):
                     print(f"[{number}] {text}", file=target, flush=True)
 
-    @contextmanager
-    def passing_signals(self) -> Iterator[None]:
-        def pass_on(number: int, _frame: object) -> None:
-            self.signalled = number
-            for process in list(self._processes.values()):
-                process.send_signal(number)
+    def passing_signals(self) -> AbstractContextManager[None]:
+        return handling(ENDING, self._pass)
 
-        # A signal that we ignore, as under nohup, stays ignored.
-        numbers = [number for number in ENDING if signal.getsignal(number) is not signal.SIG_IGN]
-        before = {number: signal.signal(number, pass_on) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+    def _pass(self, number: int, _frame: object) -> None:
+        self.signalled = number
+        for process in list(self._processes.values()):
+            process.send_signal(number)
 
 
 def _tell(message: str) -> None:
