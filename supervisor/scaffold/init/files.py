@@ -22,6 +22,7 @@ from supervisor.scaffold.render import App, Setup
 from supervisor.scaffold.source import ITSELF, VENDOR_DIR, VENDORED, ActionSource
 from supervisor.scaffold.vendor import used_by, vendor
 from supervisor.scaffold.workflows import WORKFLOW_PATH, local_workflows
+from supervisor.wording.terminal import iso_time
 
 MOST_FILES = 20
 
@@ -90,7 +91,7 @@ class Adoption:
         try:
             if self.options.app and parse_config(text).app is None:
                 now = self.remote.github.now() if self.remote else datetime.now(UTC).timestamp()
-                since = datetime.fromtimestamp(now + 1, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+                since = iso_time(now + 1)
                 text = paragraph_after(text) + words.app_block(self.options.app, since)
             config = parse_config(text)
         except SupervisorError as error:

@@ -9,6 +9,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from supervisor.model.config import CONFIG_PATH, GATE_CONTEXT
+from supervisor.wording.reasons import listing
 
 
 class ChangeKind(StrEnum):
@@ -131,9 +132,7 @@ def packed_by_npm(names: Sequence[str]) -> str:
 
 
 def already_tasks(numbers: Sequence[int]) -> str:
-    listed = ", ".join(f"#{number}" for number in numbers[:20]) + (
-        f" and {len(numbers) - 20} more" * (len(numbers) > 20)
-    )
+    listed = listing((f"#{number}" for number in numbers), 20)
     return (
         f"These open issues have a kind's label and one of its fields, so the supervisor may comment on them: "
         f"{listed}. To prevent that, take the label off before you push."
