@@ -73,6 +73,12 @@ def not_found() -> ApiError:
     return ApiError(404, "Not Found")
 
 
+def or_404(found: T | None) -> T:
+    if found is None:
+        raise not_found()
+    return found
+
+
 def invalid(resource: str, name: str, message: str, code: str = "custom") -> ApiError:
     return ApiError(422, "Validation Failed", [{"resource": resource, "field": name, "code": code, "message": message}])
 

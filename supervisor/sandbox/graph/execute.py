@@ -29,6 +29,8 @@ def resolvers() -> dict[str, Fields]:
             table[name] = paging.CONNECTION
         elif name.endswith("Edge"):
             table[name] = paging.EDGE
+        elif name.endswith("Payload"):
+            table[name] = talk.keys(*getattr(kind, "fields", ()))
         elif name.endswith("Event"):
             table[name] = talk.event_fields(getattr(kind, "fields", ())) | table.get(name, {})
     return table

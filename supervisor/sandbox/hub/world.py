@@ -27,7 +27,7 @@ from supervisor.sandbox.hub.state import (
     Suite,
     Token,
 )
-from supervisor.sandbox.messages import not_found
+from supervisor.sandbox.messages import or_404
 
 T = TypeVar("T")
 
@@ -146,14 +146,10 @@ class World:
         self.secrets[token.secret] = token
 
     def issue(self, number: int) -> Issue:
-        if number not in self.issues:
-            raise not_found()
-        return self.issues[number]
+        return or_404(self.issues.get(number))
 
     def pull(self, number: int) -> Pull:
-        if number not in self.pulls:
-            raise not_found()
-        return self.pulls[number]
+        return or_404(self.pulls.get(number))
 
     def record(self, issue: Issue, kind: str, actor: Account, /, *, touch: bool = True, **details: Any) -> None:
         """Add an event to an issue's timeline."""

@@ -8,7 +8,7 @@ from supervisor.sandbox.clock import read_stamp, stamp
 from supervisor.sandbox.hub import checks
 from supervisor.sandbox.hub.state import App, CheckRun, Status
 from supervisor.sandbox.hub.world import node_id
-from supervisor.sandbox.messages import ApiError, invalid, not_found
+from supervisor.sandbox.messages import ApiError, invalid, or_404
 from supervisor.sandbox.rest import shapes
 from supervisor.sandbox.rest.routing import Call, route
 
@@ -173,9 +173,7 @@ def create_run(call: Call) -> Any:
 
 
 def find_run(call: Call, id: int) -> CheckRun:
-    if id not in call.world.check_runs:
-        raise not_found()
-    return call.world.check_runs[id]
+    return or_404(call.world.check_runs.get(id))
 
 
 @route("GET check-runs/#", "checks")

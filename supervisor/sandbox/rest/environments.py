@@ -11,7 +11,7 @@ from supervisor.sandbox.clock import stamp
 from supervisor.sandbox.hub import rulesets
 from supervisor.sandbox.hub.state import Environment
 from supervisor.sandbox.hub.world import WEB, node_id
-from supervisor.sandbox.messages import ApiError, Response, not_found
+from supervisor.sandbox.messages import ApiError, Response, not_found, or_404
 from supervisor.sandbox.rest import shapes
 from supervisor.sandbox.rest.routing import Call, route
 
@@ -56,9 +56,7 @@ def _environment(call: Call, environment: Environment) -> shapes.Json:
 
 
 def _find(call: Call, name: str) -> Environment:
-    if name.lower() not in call.world.environments:
-        raise not_found()
-    return call.world.environments[name.lower()]
+    return or_404(call.world.environments.get(name.lower()))
 
 
 @route("GET environments", "actions")
@@ -134,9 +132,7 @@ def get_secret(call: Call, *names: str) -> Any:
     secrets, name = _secrets(call, names[:-1]), names[-1].upper()
     if name == "PUBLIC-KEY":
         return _PUBLIC_KEY
-    if name not in secrets:
-        raise not_found()
-    return _secret(call, (name, secrets[name]))
+    return _secret(call, (name, or_404(secrets.get(name))))
 
 
 @route("PUT actions/secrets/?", "secrets", "admin")
@@ -153,5 +149,4 @@ def set_secret(call: Call, *names: str) -> Response:
 @route("DELETE actions/secrets/?", "secrets", "admin", status=204)
 @route("DELETE environments/?/secrets/?", "environments", "admin", status=204)
 def delete_secret(call: Call, *names: str) -> None:
-    if _secrets(call, names[:-1]).pop(names[-1].upper(), None) is None:
-        raise not_found()
+    or_404(_secrets(call, names[:-1]).pop(names[-1].upper(), None))

@@ -9,7 +9,7 @@ from supervisor.sandbox.clock import read_stamp
 from supervisor.sandbox.hub import issues, pulls
 from supervisor.sandbox.hub.access import acts_as, require, scope_of
 from supervisor.sandbox.hub.state import Account, Comment, Issue, Pull, Writing
-from supervisor.sandbox.messages import ApiError, invalid, not_found
+from supervisor.sandbox.messages import ApiError, invalid, not_found, or_404
 from supervisor.sandbox.rest import shapes
 from supervisor.sandbox.rest.labels import Named, labels_named
 from supervisor.sandbox.rest.routing import Call, route
@@ -166,8 +166,7 @@ def list_all_comments(call: Call) -> Any:
 
 
 def _comment(call: Call, id: int, level: str) -> Comment:
-    if (comment := call.world.comments.get(id)) is None:
-        raise not_found()
+    comment = or_404(call.world.comments.get(id))
     call.issue(comment.issue.number, level, "none" if level == "read" or comment.author is call.actor else "write")
     return comment
 

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from supervisor.sandbox.hub import issues
 from supervisor.sandbox.hub.state import Label
-from supervisor.sandbox.messages import ApiError, invalid, not_found, parse
+from supervisor.sandbox.messages import ApiError, invalid, or_404, parse
 from supervisor.sandbox.rest import shapes
 from supervisor.sandbox.rest.routing import Call, route
 
@@ -37,9 +37,7 @@ def labels_named(call: Call, names: list[str | Named]) -> list[Label]:
 
 
 def _label(call: Call, name: str) -> Label:
-    if name.lower() not in call.world.labels:
-        raise not_found()
-    return call.world.labels[name.lower()]
+    return or_404(call.world.labels.get(name.lower()))
 
 
 def _check_free(call: Call, name: str, label: Label | None = None) -> None:

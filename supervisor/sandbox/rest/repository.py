@@ -9,7 +9,7 @@ from supervisor.sandbox.hub import pushes
 from supervisor.sandbox.hub.access import acts_as, has_role
 from supervisor.sandbox.hub.state import Account, Activity, Role
 from supervisor.sandbox.hub.world import node_id
-from supervisor.sandbox.messages import ApiError, invalid, not_found
+from supervisor.sandbox.messages import ApiError, invalid, or_404
 from supervisor.sandbox.rest import shapes
 from supervisor.sandbox.rest.routing import Call, route
 
@@ -66,16 +66,12 @@ def get_viewer(call: Call) -> Any:
 
 @route("GET /users/?")
 def get_user(call: Call, login: str) -> Any:
-    if (account := _account(call, login)) is None:
-        raise not_found()
-    return _profile(call, account)
+    return _profile(call, or_404(_account(call, login)))
 
 
 @route("GET /apps/?")
 def get_app(call: Call, slug: str) -> Any:
-    if slug not in call.world.apps:
-        raise not_found()
-    return shapes.app(call.world, call.root, call.world.apps[slug])
+    return shapes.app(call.world, call.root, or_404(call.world.apps.get(slug)))
 
 
 @route("GET /rate_limit")
