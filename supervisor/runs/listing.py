@@ -4,31 +4,10 @@ import math
 from collections.abc import Iterable, Iterator
 
 import msgspec
-from msgspec import Struct
 
-from supervisor.model.records import Setting, State, Step
+from supervisor.model.records import Step
 from supervisor.rules.budget.steps import gpu_hours, is_measured
 from supervisor.runs.outputs import with_diverged
-
-
-class Listed(Struct, gc=False):
-    """One run in JSON. Times are seconds since the epoch, and null is unknown."""
-
-    id: str
-    issue: int | None
-    name: str
-    state: State
-    start: float | None
-    end: float | None
-    gpus: float | None
-    gpu_hours: float | None
-    exit_code: int | None
-    error: str
-    commit: str
-    dirty: bool
-    config: dict[str, Setting]
-    metrics: dict[str, float]
-    diverged: tuple[str, ...]
 
 
 def hours_of(step: Step, now: float | None) -> float | None:
@@ -49,23 +28,24 @@ def json_lines(runs: Iterable[tuple[int | None, Step]], hours: float, unknown: i
     for number, found in runs:
         step = with_diverged(found) if found.metrics else found
         used = hours_of(step, now)
-        row = Listed(
-            step.id,
-            number,
-            step.name,
-            step.state,
-            step.start,
-            step.end,
-            step.gpus,
-            used and round(used, 9),
-            step.exit_code,
-            step.error,
-            step.commit,
-            step.dirty,
-            step.config,
-            step.metrics,
-            step.diverged,
-        )
+        # Times are seconds since the epoch, and null is unknown.
+        row = {
+            "id": step.id,
+            "issue": number,
+            "name": step.name,
+            "state": step.state,
+            "start": step.start,
+            "end": step.end,
+            "gpus": step.gpus,
+            "gpu_hours": used and round(used, 9),
+            "exit_code": step.exit_code,
+            "error": step.error,
+            "commit": step.commit,
+            "dirty": step.dirty,
+            "config": step.config,
+            "metrics": step.metrics,
+            "diverged": step.diverged,
+        }
         yield f"{comma}\n  {encode(row).decode()}"
         comma = ","
     yield "\n]}\n"
