@@ -90,6 +90,9 @@ def _requests(reader: Reader, issues: list[Issue], pulls: list[Pull]) -> Iterato
     yield "issues, pullRequests", partial(reader.page, queries.index(parts), SAMPLE)
     people = (login for login in (repo.viewer, *(each.author for each in (*issues, *pulls))) if "[" not in login)
     needs: dict[str, facts.Need[Any]] = {"collaborators/permission": facts.Permission(next(people, "") or "ghost")}
+    if repo.tip:
+        needs["git/trees"] = facts.AllFiles(repo.tip)
+        needs["object"] = facts.Folder(repo.tip, "")
     if repo.workflows:
         needs["object.entries"] = facts.WorkflowTexts(repo.workflows)
     for issue in issues[:1]:

@@ -342,6 +342,15 @@ def test_the_sweeps_queries_name_what_does_not_come_back(healthy):
     Report(healthy.owner).says("queries", "warning", "creator` came back null")
 
 
+def test_the_list_of_files_that_an_agents_merge_needs_is_tried_too(healthy):
+    def forbid(request, response):
+        if "/git/trees/" in request.path:
+            response.status, response.json = 403, {"message": "Resource not accessible by personal access token"}
+
+    healthy.box.after.append(forbid)
+    assert "`git/trees`" in healthy.owner.cli("doctor").out
+
+
 def test_a_collaborators_fine_grained_token_is_named_as_the_cause(healthy):
     person = healthy.account("agent", name="narrow", fine_grained=True, outside=True)
     Report(person).says("token", "warning", "only a collaborator")
