@@ -9,6 +9,8 @@ _INSTRUCTIONS = (
     ".claude.local.md",
     ".{rules,goosehints,augment-guidelines}",
 )
+# Hosts read these only at the top, and documents elsewhere have such names.
+_TOP_INSTRUCTIONS = "{REVIEW,codex,replit}.md"
 _SETTINGS = (
     ".{mcp,claude,crush}.json",
     "{opencode,crush}.{json,jsonc}",
@@ -30,15 +32,17 @@ _FOLDERS = (
 )
 ALWAYS_PROTECTED = (
     ".github/**",
-    "{REVIEW,codex,replit}.md",  # hosts read these only at the top, and documents elsewhere have such names
+    _TOP_INSTRUCTIONS,
     *(f"**/{name}" for name in (*_INSTRUCTIONS, *_SETTINGS, *_OTHER_FILES)),
     *(f"**/{name}/**" for name in _FOLDERS),
 )
 
-# Those in which `@path` loads another file.
-IMPORTING = (
+# Those that can send an agent to another file, by `@path` or a link.
+INSTRUCTING = (
+    _TOP_INSTRUCTIONS,
     *(f"**/{name}" for name in _INSTRUCTIONS),
-    "**/.github/copilot-instructions.md",
+    *(f"**/{name}/**/*.{{md,mdc}}" for name in _FOLDERS),
+    "**/{.github/copilot-instructions,.idx/airules}.md",
     "**/.{claude,cursor,gemini}/{rules,commands,agents}/**",
 )
 

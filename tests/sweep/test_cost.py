@@ -1,9 +1,11 @@
 """Reads and points are the same on every machine. scripts/bench has the larger sizes, CPU time and memory."""
 
+from functools import partial
+
 import pytest
 
 from supervisor.sandbox import Sandbox
-from tests.lab import Lab
+from tests.lab import CONFIG, Lab
 from tests.sweep import seeding
 
 
@@ -44,6 +46,19 @@ def test_the_targets_hold_when_everything_was_touched_a_moment_ago(lab):
     lab.owner.comment(by_word, "merge")
     event = cost(lab, lambda: lab.sweep(event={"issue": {"number": by_word.number, "pull_request": {}}}))
     assert (by_word.merged, event["reads"], event["points"]) == (True, 8, 7)
+
+
+def test_instructions_and_their_links_cost_a_merge_no_further_read(lab):
+    lab.configure(CONFIG)
+    files = {"AGENTS.md": "[a](docs/a.md)", "CLAUDE.md": "@AGENTS.md", ".claude/skills/a/SKILL.md": "[b](/docs/b.md)"}
+    reads = []
+    for links in ({}, {"GEMINI.md": "AGENTS.md"}):
+        if links:
+            lab.owner.commit("main", files | {"docs/a.md": "A", "docs/b.md": "B"}, links=links)
+        pull = lab.ready_pull("agent")
+        reads.append(cost(lab, partial(lab.agent.cli, "merge", pull), "agent")["reads"])
+        assert pull.merged
+    assert reads[0] == reads[1]
 
 
 def test_who_pushed_to_many_prs_is_read_from_one_list(lab):
