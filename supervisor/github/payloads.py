@@ -142,6 +142,7 @@ def _comment(node: Node, thread: int) -> Comment:
         editor=login_of(node["editor"]),
         record=read_record(body),
         parsed=parse_comment(body),
+        by_mail=node["createdViaEmail"],
     )
 
 

@@ -67,7 +67,7 @@ _ALIASES = {"references": "references: timelineItems"}
 
 # Each list of a thread: its path, its arguments, and the fields of its items.
 _Lists = dict[tuple[str, ...], tuple[str, str]]
-_COMMON: _Lists = {("labels",): ("", "name"), ("comments",): ("", f"{_WRITTEN} createdAt")}
+_COMMON: _Lists = {("labels",): ("", "name"), ("comments",): ("", f"{_WRITTEN} createdAt createdViaEmail")}
 LISTS: dict[str, _Lists] = {
     "Issue": {
         **_COMMON,

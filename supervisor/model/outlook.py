@@ -69,6 +69,7 @@ class Asking(Struct, frozen=True):
     reasons: tuple[Reason, ...] = ()
     late: tuple[Reason, ...] = ()  # the waits that have passed their deadline
     seen: tuple[str, ...] = ()  # the checks that did report, or the runs that have not ended
+    extends: int = 0  # the id of the open request that is edited into this one
 
 
 class Reply(Struct, frozen=True):
@@ -111,6 +112,7 @@ class Announcement(Struct, frozen=True):
 class Withdrawal(Struct, frozen=True):
     asked: Asked
     replaced: bool = False
+    moved: bool = False  # to a parent, before anyone replied, so it is deleted
 
 
 class Use(Struct, frozen=True):

@@ -250,6 +250,7 @@ class Shown(Part, frozen=True):
     budget: Amounts = Amounts()
     edited: float | None = None
     kind: Kind | None = None
+    added: bool = False  # by an edit of the request, which no mail showed
 
 
 class Question(Stored, frozen=True, tag="question"):

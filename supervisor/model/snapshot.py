@@ -28,6 +28,7 @@ class Comment(Struct, frozen=True):
     record: Record | Garbled | None = None
     parsed: Parsed | None = None
     review: int = 0  # the id of the review whose body this is. `id` is then only its place among the comments
+    by_mail: bool = False
 
     @property
     def key(self) -> str:

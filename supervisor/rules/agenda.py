@@ -70,8 +70,11 @@ def agenda(world: World, thread: Thread) -> Agenda:
         elif topic in wanted and _will_do(world, asked, wanted[topic]):
             kept.append(asked)
             del wanted[topic]
+        elif topic in wanted and (longer := publish.extended(world, asked, wanted[topic])):
+            wanted[topic] = longer
         else:
-            withdrawn.append(Withdrawal(asked, replaced=topic in wanted or any(a.record.topic is topic for a in kept)))
+            replaced = topic in wanted or any(each.record.topic is topic for each in kept)
+            withdrawn.append(Withdrawal(asked, replaced, moved=publish.has_moved(world, asked)))
     covered = {asked.record.topic for asked in kept}
     return Agenda(kept[::-1], [asking for topic, asking in wanted.items() if topic not in covered], withdrawn)
 

@@ -10,6 +10,7 @@ from supervisor.model.snapshot import Comment, Snapshot
 from supervisor.rules.merge.gate import refusal_key
 from supervisor.sweep.effects import (
     Assign,
+    Delete,
     DeleteBranch,
     Edit,
     Effect,
@@ -129,14 +130,17 @@ def _cards(snapshot: Snapshot, outlook: Outlook) -> Iterator[Effect]:
 def _questions(snapshot: Snapshot, outlook: Outlook) -> Iterator[Effect]:
     for withdrawal in outlook.withdrawals:
         comment = withdrawal.asked.comment
-        yield Edit(comment.thread, comment.id, questions.withdrawn(withdrawal))
+        if not withdrawal.moved:
+            yield Edit(comment.thread, comment.id, questions.withdrawn(withdrawal))
     for asking in outlook.askings:
-        url = snapshot.threads[asking.thread].url
-        yield Post(asking.thread, questions.question(asking, outlook.repo.config.language, url))
+        body = questions.question(asking, outlook.repo.config.language, snapshot.threads[asking.thread].url)
+        yield Edit(asking.thread, asking.extends, body) if asking.extends else Post(asking.thread, body)
     for (number, name), on in outlook.labels.items():
         if (name in snapshot.threads[number].labels) != on:
             yield Label(number, name, on)
     yield from (Assign(number, login) for number, login in outlook.assignees.items())
+    # Last, since a request is what shows that the label was the supervisor's.
+    yield from (Delete(each.asked.comment.thread, each.asked.comment.id) for each in outlook.withdrawals if each.moved)
 
 
 def _limit_warnings(snapshot: Snapshot, outlook: Outlook) -> Iterator[Effect]:

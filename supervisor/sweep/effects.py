@@ -24,6 +24,12 @@ class Edit(Effect, frozen=True):
     body: str
 
 
+class Delete(Effect, frozen=True):
+    """A publish request that has moved to a parent."""
+
+    comment: int
+
+
 class Label(Effect, frozen=True):
     name: str
     on: bool
@@ -96,6 +102,8 @@ def describe(effect: Effect) -> str:
             first = one_line(unescape(visible(body).partition("\n")[0].replace("**", "")), 160)
             kind = type(read_record(body)).__name__.lower()
             return f"{'post' if isinstance(effect, Post) else 'update'} {kind}: {first}"
+        case Delete():
+            return "delete question: its parent's request lists it"
         case Label(name=name, on=on):
             return f"{'add' if on else 'remove'} label {name}"
         case SetOpen():
@@ -144,6 +152,8 @@ def after(snapshot: Snapshot, effect: Effect, at: float, posted: Comment | None 
             }
             comments = tuple(replace(each, **edit) if each.id == comment else each for each in thread.comments)
             changed = [replace(thread, comments=comments)]
+        case Delete(_, comment):
+            changed = [replace(thread, comments=tuple(each for each in thread.comments if each.id != comment))]
         case Label(_, name, on):
             changed = [replace(thread, labels=thread.labels | {name} if on else thread.labels - {name})]
         case Assign(_, login):

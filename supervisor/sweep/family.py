@@ -23,6 +23,7 @@ from supervisor.rules.merge.line import update_key
 from supervisor.sweep.diff import next_effects, revocations
 from supervisor.sweep.effects import (
     Assign,
+    Delete,
     DeleteBranch,
     Dequeue,
     Edit,
@@ -227,6 +228,8 @@ class Family:
                 repeat_mention(github, posted)
             case Edit(_, comment, body):
                 at = writer.edit_comment(github, comment, body)
+            case Delete(_, comment):
+                self._delete(comment)
             case Label(number, name, on):
                 writer.set_label(github, number, name, on)
             case Assign(number, login):
@@ -251,6 +254,14 @@ class Family:
                 return
         self.snapshot = after(self.snapshot, effect, at, posted)
         self._tell(effect)
+
+    def _delete(self, comment: int) -> None:
+        self._posted = [each for each in self._posted if each.id != comment]
+        try:
+            writer.delete_comment(self.session.github, comment)
+        except GitHubError as error:
+            if error.status != 404:  # an earlier try may have landed
+                raise
 
     def _update(self, update: Update) -> None:
         """The new head's status keeps the PR's place, so it is looked for at once. A refusal is said once."""

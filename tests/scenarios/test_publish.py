@@ -82,6 +82,67 @@ def test_a_sub_issue_that_slips_in_is_left_out_and_asked_about(lab):
     assert not plan.needs_decision
 
 
+@pytest.fixture
+def growing(lab):
+    """A plan whose request is open, and a sub-issue that no sweep has seen."""
+    plan = lab.agent.issue("plan", Goal="All of it")
+    lab.sweep()
+    return plan, lab.agent.task(plan)
+
+
+def test_a_new_request_takes_in_new_sub_issues(lab, growing):
+    plan, task = growing
+    lab.sweep()
+    (request,) = plan.records("question")
+    assert f"#{task} (Scope `src/**`" in request["body"]
+    lab.publish(plan)
+    assert (task.published, plan.needs_decision) == (True, False)
+
+
+def test_a_reply_by_mail_covers_only_what_the_mail_showed(lab, growing):
+    plan, task = growing
+    lab.sweep()
+    for is_covered in (False, True):
+        lab.tick()
+        lab.box.control("email", login="owner", number=plan.number, body="publish")
+        lab.sweep()
+        assert (plan.published, task.published, len(plan.records("question"))) == (True, is_covered, 2)
+
+
+def test_a_sub_issue_added_in_the_same_second_as_the_word_is_not_covered(lab, growing):
+    plan, task = growing
+    lab.stop_time()
+    lab.sweep()
+    assert f"#{task} had not been shown" in lab.say(plan, "publish")
+    assert (plan.published, task.published) == (True, False)
+
+
+@pytest.mark.parametrize("since", ["half an hour", "talk", "an edit"])
+def test_a_request_that_may_have_been_read_is_replaced_aloud(lab, growing, since):
+    plan, _ = growing
+    if since == "talk":
+        lab.owner.comment(plan, "I will read this through again later, and then come back to it.")
+    elif since == "an edit":
+        lab.agent.edit(plan, "All", "More")
+    else:
+        lab.tick(1800)
+    lab.sweep()
+    assert [record_of(each).get("withdrawn") for each in plan.records("question")] == [True, None]
+
+
+@pytest.mark.parametrize("has_talk", [False, True])
+def test_a_request_that_moves_to_a_parent_is_deleted_unless_someone_wrote_below_it(lab, has_talk):
+    plan, task = lab.agent.issue("plan", Goal="All of it"), lab.agent.task()
+    lab.sweep()
+    if has_talk:
+        lab.agent.comment(task, "This belongs in the plan.")
+    lab.agent.attach(task, plan)
+    lab.sweep()
+    assert (len(task.records("question")), task.needs_decision) == (has_talk, False)
+    lab.publish(plan)
+    assert task.published
+
+
 def test_a_request_in_the_same_second_as_the_word_shows_nothing(lab):
     task = lab.publish(lab.owner.task())
     lab.agent.edit(task, "src/**", "**")

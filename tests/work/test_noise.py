@@ -34,11 +34,34 @@ def test_a_task_takes_at_most_6(shop, lab, workers):
     assert written(task, finish(shop, task)) <= 6
 
 
+def build(lab, author, order):
+    """`p` opens the plan, `t` opens a task, `a` attaches the oldest loose task, and `.` is a sweep."""
+    tasks, attached = [], 0
+    for step in order:
+        if step == "p":
+            plan = author.issue("plan", Goal="Tidy up")
+        elif step == "t":
+            tasks.append(author.task(Acceptance=ACCEPTANCE))
+        elif step == "a":
+            author.attach(tasks[attached], plan)
+            attached += 1
+        else:
+            lab.sweep()
+    return plan, tasks
+
+
 @pytest.mark.slow
-def test_a_plan_of_four_tasks_takes_at_most_20(shop, lab, workers):
-    plan = lab.agent.issue("plan", Goal="Tidy up")
-    tasks = [lab.agent.task(plan, Acceptance=ACCEPTANCE) for _ in range(4)]
-    lab.sweep()
+@pytest.mark.parametrize(
+    ("author", "order"),
+    [
+        ("agent", "ptatatata."),
+        ("agent", "p.ta.ta.ta.ta."),
+        ("owner", "p.t.a.t.a.t.a.t.a."),
+        ("agent", "t.t.t.t.p.a.a.a.a."),
+    ],
+)
+def test_a_plan_of_four_tasks_takes_at_most_20(shop, lab, workers, author, order):
+    plan, tasks = build(lab, getattr(lab, author), order)
     lab.publish(plan)
     pulls = [finish(shop, task, number) for number, task in enumerate(tasks)]
     lab.say(plan, "conclude: done")

@@ -5,7 +5,7 @@ import hashlib
 import msgspec
 from msgspec.structs import replace
 
-from supervisor.model.commands import Verb
+from supervisor.model.commands import GRAMMAR, Verb
 from supervisor.model.config import DRAFT_LABEL
 from supervisor.model.facts import Edits
 from supervisor.model.forms import Form, Kind
@@ -34,6 +34,7 @@ from supervisor.rules.world import World, per_thread
 WAITING = (Standing.NEW, Standing.CHANGED, Standing.VOID)
 EDITS_KEPT = 100  # GitHub drops older revisions
 PART_BYTES = 40_000
+BUILDING_SECONDS = 30 * 60  # how long a request follows a plan that is built issue by issue
 
 
 def digest(form: Form) -> str:
@@ -95,6 +96,35 @@ def still_shows(world: World, asked: Asked, wanted: Asking) -> bool:
             if not is_approver(world, issue.editor) or _publish_was_tried(world, issue, asked.comment):
                 return False
     return True
+
+
+def extended(world: World, asked: Asked, wanted: Asking) -> Asking | None:
+    """The open request with new sub-issues added. Any other change gets a new request, which notifies."""
+    if not _is_fresh(world, asked):
+        return None
+    old = {each.number: each for each in asked.record.shown}
+    same = [each for each in wanted.record.shown if old.get(each.number) in (each, replace(each, added=True))]
+    if len(same) < len(old) or any(w.standing is not Standing.NEW for w in wanted.waiting if w.issue.number not in old):
+        return None
+    shown = tuple(old.get(each.number) or replace(each, added=True) for each in wanted.record.shown)
+    return replace(wanted, record=replace(asked.record, shown=shown), extends=asked.comment.id)
+
+
+def has_moved(world: World, asked: Asked) -> bool:
+    """Whether its issue was attached to a parent just after it was asked, so that the parent's request lists it."""
+    if not _is_fresh(world, asked):
+        return False
+    issue = world.issues[asked.comment.thread]
+    return is_waiting(world, issue) and asked_on(world, issue) not in (None, issue)
+
+
+def _is_fresh(world: World, asked: Asked) -> bool:
+    """Whether it is a new publish request, and still stands just above the reply box."""
+    return (
+        (asked.record.topic, asked.record.grammar) == (Topic.PUBLISH, GRAMMAR)
+        and world.now - asked.comment.at < BUILDING_SECONDS
+        and world.threads[asked.comment.thread].comments[-1].id == asked.comment.id
+    )
 
 
 def _publish_was_tried(world: World, issue: Issue, since: Comment) -> bool:
@@ -206,8 +236,9 @@ def _shown_before(world: World, issue: Issue, command: Comment) -> Shown | None:
         and not (asked.record.withdrawn and (asked.comment.edited_at or 0) <= command.at)
     ]
     for asked in sorted(standing_then, key=lambda each: each.comment.id, reverse=True):
+        saw_edits = not command.by_mail and (asked.comment.edited_at or command.at) < command.at
         for shown in asked.record.shown:
-            if shown.number == issue.number:
+            if shown.number == issue.number and (saw_edits or not shown.added):
                 return shown
     return None
 

@@ -118,6 +118,7 @@ class Comment:
     review: bool = False
     is_claim: bool = False
     read_from: int = 0  # the turn at which the process that wrote it began
+    added: dict = field(default_factory=dict)  # issue: (read_from, turn, second) of the edit that put it in a request
     touched: list = field(default_factory=list)  # (turn, who) of each edit or deletion
 
     @property

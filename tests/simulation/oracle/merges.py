@@ -151,8 +151,11 @@ def check_approvals(history, decision, command):
         if issue.number == command.thread:
             covered.append(written[0])
         for request in requests:
-            if any(each["number"] == issue.number for each in request.record.get("shown", ())):
-                covered += issue.terms.during(request.read_from, request.turn)
+            first, last, second = request.added.get(issue.number, (request.read_from, request.turn, request.second))
+            if second < command.second and any(
+                each["number"] == issue.number for each in request.record.get("shown", ())
+            ):
+                covered += issue.terms.during(first, last)
         said = f"`publish` on #{command.thread} approved, for #{issue.number},"
         require(any(each.text == terms.text for each in covered), 1, f"{said} text that nobody had been shown")
         require(any(each.budget >= terms.budget for each in covered), 2, f"{said} a Budget that nobody had been shown")

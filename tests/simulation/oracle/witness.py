@@ -29,7 +29,8 @@ class Witness:
         found = _WRITE.search(request.path)
         if found and (response.injected or response.status < 300):
             answer = None if response.injected else response.json
-            getattr(self, f"_{found.lastgroup}")(process, found[found.lastgroup], answer)
+            kind = "delete" if request.method == "DELETE" else found.lastgroup
+            getattr(self, f"_{kind}")(process, found[found.lastgroup], answer)
 
     def _all(self, path):
         page, found = 1, []
@@ -72,8 +73,21 @@ class Witness:
         if comment.stands():
             body = (answer or self.get(f"issues/comments/{id}"))["body"]
             if body != comment.body.now:
+                before = {each["number"] for each in comment.record.get("shown", ())}
                 self.history.change_comment(comment, process.who, body)
                 self.note_runs(comment)
+                for number in {each["number"] for each in comment.record.get("shown", ())} - before:
+                    comment.added[number] = (process.began, self.history.turn, self.history.second)
+
+    def _delete(self, process, id, answer):
+        comment = self.history.comments[int(id)]
+        if comment.stands() and all(
+            each["id"] != comment.id for each in self._all(f"issues/{comment.thread}/comments")
+        ):
+            is_request = comment.record.get("topic") == "publish"
+            require(process.who != BOT or is_request, 4, f"the supervisor deleted a {comment.type}")
+            self.history.change_comment(comment, process.who, None)
+            self.note_runs(comment)
 
     def note_runs(self, comment):
         history = self.history
