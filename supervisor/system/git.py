@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
@@ -142,6 +143,28 @@ class Worktree(Struct, frozen=True):
 
     def changed(self, old: str, new: str, *paths: str) -> list[str]:
         return self.names(*WHOLE_DIFF, "-z", "--name-only", old, new, "--", *paths)
+
+    @contextlib.contextmanager
+    def blob_reader(self, keep: int) -> Iterator[Callable[[str], bytes | None]]:
+        """A function from a blob's id to its first `keep` bytes, or None. No blob is decoded or held whole."""
+        argv, pipe = [*GIT, *self.options, "cat-file", "--batch"], subprocess.PIPE
+        with subprocess.Popen(argv, cwd=self.root, env=plain_environment(), stdin=pipe, stdout=pipe) as batch:
+
+            def start_of(blob: str) -> bytes | None:
+                assert batch.stdin and batch.stdout
+                batch.stdin.write(f"{blob}\n".encode())
+                batch.stdin.flush()
+                header = batch.stdout.readline().split()
+                if header[1:2] != [b"blob"]:
+                    return None
+                size = int(header[2])
+                start = batch.stdout.read(min(size, keep))
+                for offset in range(len(start), size, keep):
+                    batch.stdout.read(min(size - offset, keep))
+                batch.stdout.readline()
+                return start
+
+            yield start_of
 
     @contextlib.contextmanager
     def scratch_index(self, copy: bool = False) -> Iterator[dict[str, str]]:

@@ -1,10 +1,7 @@
 """Which files are binary, judged by their bytes and not by git's attributes."""
 
-import subprocess
-from typing import IO
-
 from supervisor.model.errors import SupervisorError
-from supervisor.system.git import GIT, Worktree, plain_environment
+from supervisor.system.git import Worktree
 from supervisor.turn_end import messages as say
 
 # These are text whatever they hold, since a comment can be padded with any bytes.
@@ -30,28 +27,13 @@ def is_source(path: str) -> bool:
 
 
 def binary_blobs(worktree: Worktree, blobs: list[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Of these paths, each with a blob's id. `Worktree.git` would decode the bytes, and hold them all at once."""
+    """Of these paths, each with a blob's id."""
     found: set[tuple[str, str]] = set()
-    if not (doubtful := [(path, blob) for path, blob in blobs if not is_source(path)]):
-        return found
-    argv, pipe = [*GIT, "cat-file", "--batch"], subprocess.PIPE
-    with subprocess.Popen(argv, cwd=worktree.root, env=plain_environment(), stdin=pipe, stdout=pipe) as git:
-        assert git.stdin and git.stdout
-        for path, blob in doubtful:
-            git.stdin.write(f"{blob}\n".encode())
-            git.stdin.flush()
-            if is_binary(path, _start_of_blob(git.stdout, path)):
-                found.add((path, blob))
+    if doubtful := [(path, blob) for path, blob in blobs if not is_source(path)]:
+        with worktree.blob_reader(SAMPLE) as start_of:
+            for path, blob in doubtful:
+                if (start := start_of(blob)) is None:
+                    raise SupervisorError(say.unreadable_blob(path))
+                if is_binary(path, start):
+                    found.add((path, blob))
     return found
-
-
-def _start_of_blob(batch: IO[bytes], path: str) -> bytes:
-    header = batch.readline().split()
-    if header[1:2] != [b"blob"]:
-        raise SupervisorError(say.unreadable_blob(path))
-    size = int(header[2])
-    start = batch.read(min(size, SAMPLE))
-    for offset in range(len(start), size, SAMPLE):
-        batch.read(min(size - offset, SAMPLE))
-    batch.readline()
-    return start

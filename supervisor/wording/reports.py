@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from supervisor.model.amounts import Unit
+from supervisor.model.commands import Verb
 from supervisor.model.outlook import AlarmReport, Asked, IssueReport, Objection, Outlook, PullReport
 from supervisor.model.reasons import Reason, whose_move
 from supervisor.model.records import Decision
@@ -23,7 +24,7 @@ from supervisor.wording.terminal import as_text
 def answer_text(decision: Decision) -> str:
     """A person's answer, as an agent should read it."""
     said = as_text(headline(decision), "")
-    return f"{said}\n{decision.text}" if decision.choice == "answer" and decision.text else said
+    return f"{said}\n{decision.text}" if decision.choice == Verb.ANSWER and decision.text else said
 
 
 def _question_json(asked: Asked) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from supervisor.model.commands import Verb
 from supervisor.model.line_threads import LineThread
 from supervisor.model.options import Option
 from supervisor.model.outlook import Asked
@@ -105,7 +106,7 @@ def remark(written: Comment | Review, limit: int = REMARK_LIMIT) -> str:
 
 
 def answer(asked: Asked, decision: Decision) -> str:
-    said = unescape(decision.text) if decision.choice == "option" else decision.text
+    said = unescape(decision.text) if decision.choice == Verb.OPTION else decision.text
     if chosen_option(decision) == Option.STOP_WORK:
         said = "pause, and later: go on"
     return f"Question: {unescape(asked.lines.blocked)}\n{decision.by} answered: {said or 'go on'}"
