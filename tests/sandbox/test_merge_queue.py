@@ -98,3 +98,23 @@ def test_an_entry_leaves_on_request_or_with_a_push(box):
     commit(box, "fix", {"b": "1"})
     check(box, group)
     assert place(box) == "OPEN"
+
+
+@pytest.mark.parametrize("first", [None, "failure"])
+@pytest.mark.parametrize("last", ["success", "failure"])
+def test_with_headgreen_the_last_group_decides_for_those_ahead(box, first, last):
+    rules = [required("test"), {"type": "merge_queue", "parameters": QUEUE | {"grouping_strategy": "HEADGREEN"}}]
+    box.call("owner", "PUT", f"rulesets/{box.call('owner', 'GET', 'rulesets')[0]['id']}", {"rules": rules})
+    green_pull(box, "one"), green_pull(box, "two")
+    groups = enqueue(box, 1), enqueue(box, 2)
+    if first:
+        check(box, groups[0], first)
+    assert (place(box, 1), place(box, 2)) == groups
+    check(box, groups[1], last)
+    if last == "success":
+        assert (place(box, 1), place(box, 2)) == ("MERGED", "MERGED")
+    elif first:
+        assert place(box, 1) == "OPEN"
+        assert place(box, 2) not in ("OPEN", "MERGED", groups[1])
+    else:
+        assert (place(box, 1), place(box, 2)) == (groups[0], "OPEN")

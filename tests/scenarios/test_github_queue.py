@@ -247,3 +247,71 @@ def test_an_ungated_prs_group_does_not_pass_before_the_gated_one_that_it_holds(l
     run_ci(lab, gated)
     lab.sweep(event={"workflow_run": {"head_sha": group_of(lab, gated)}})
     assert all(pull.merged for pull in (gated, *own))
+
+
+@pytest.fixture
+def headgreen(lab):
+    """GitHub requires only the gate, and a group's pass merges all that are ahead of it."""
+    lab.owner.commit(
+        "main", {".github/workflows/ci.yml": "name: CI\non: [pull_request, merge_group]\njobs: {test: {}}\n"}
+    )
+    lab.require_gate()
+    rule = {"type": "merge_queue", "parameters": {"grouping_strategy": "HEADGREEN"}}
+    branch = {"ref_name": {"include": ["~DEFAULT_BRANCH"], "exclude": []}}
+    ruleset = {"name": "queue", "target": "branch", "enforcement": "active", "conditions": branch, "rules": [rule]}
+    lab.owner.call("POST", "rulesets", ruleset)
+
+
+def ci_ends(lab, pull, conclusion="success"):
+    group = group_of(lab, pull)
+    run_ci(lab, pull, conclusion)
+    lab.sweep(event={"workflow_run": {"head_sha": group}})
+
+
+def pair(lab, is_last_gated):
+    first = enqueued(lab)
+    if is_last_gated:
+        return first, enqueued(lab)
+    last = lab.owner.pull()
+    lab.sweep()
+    by_button(lab, last)
+    lab.sweep()
+    return first, last
+
+
+@pytest.mark.parametrize("is_gated", [True, False])
+@pytest.mark.parametrize("conclusion", ["success", "failure"])
+def test_a_group_behind_a_failed_one_must_pass_its_own_checks(lab, headgreen, is_gated, conclusion):
+    first, last = pair(lab, is_gated)
+    ci_ends(lab, first, "failure")
+    assert [gate_on(lab, group_of(lab, pull)) for pull in (first, last)] == ["failure", "pending"]
+    ci_ends(lab, last, conclusion)
+    if conclusion == "success":
+        assert (first.merged, last.merged, first.task.open, first.notices) == (True, True, False, [])
+        return
+    assert (first.reasons, len(first.notices)) == (["queue_failed"], 1)
+    if is_gated:
+        ci_ends(lab, last)
+    assert (first.merged, last.merged) == (False, True)
+
+
+def test_a_group_that_passes_early_waits_for_the_result_of_the_one_ahead(lab, headgreen):
+    first, last = pair(lab, True)
+    ci_ends(lab, last)
+    assert not first.merged
+    ci_ends(lab, first, "failure")
+    assert (first.merged, last.merged) == (True, True)
+
+
+@pytest.mark.parametrize("cause", ["hold", "objection"])
+def test_a_pass_behind_a_failed_group_does_not_merge_a_pr_that_was_stopped_since(lab, headgreen, cause):
+    first, last = pair(lab, True)
+    ci_ends(lab, first, "failure")
+    if cause == "hold":
+        lab.owner.comment(first.task, "hold")
+    else:
+        lab.reviewer.verdict(first, "changes")
+    ci_ends(lab, last)
+    assert (first.merged, group_of(lab, first), last.merged) == (False, None, False)
+    ci_ends(lab, last)
+    assert (first.merged, last.merged) == (False, True)

@@ -46,20 +46,39 @@ def remove(world: World, entry: QueueEntry, token: Token, reason: str) -> None:
 
 def advance(world: World) -> None:
     """Build the groups that are missing or outdated, eject what cannot merge, and merge what has passed."""
-    tips: dict[str, str] = {}
-    for entry in list(world.queue):
+    for base in dict.fromkeys(entry.pull.base for entry in world.queue):
+        while _build_all(world, base) and _settle_one(world, line_of(world, base)):
+            pass
+
+
+def _build_all(world: World, base: str) -> bool:
+    """Whether any entry is left."""
+    tip = ""
+    for entry in line_of(world, base):
         pull = entry.pull
         if not pull.open or pull.draft or pull.head_sha != entry.head:
             remove(world, entry, entry.token, "manual")
-        elif not _build(world, entry, tips.get(pull.base, pull.base_sha)):
+        elif not _build(world, entry, tip or pull.base_sha):
             remove(world, entry, entry.token, "merge_conflict")
-        elif (state := _state(world, entry)) in ("failed_checks", "checks_timed_out"):
-            remove(world, entry, entry.token, state)
-        elif state == "passed" and pull.base not in tips:
-            remove(world, entry, entry.token, "merged")
-            pulls.land(world, pull, entry.token, entry.sha)
         else:
-            tips[pull.base] = entry.sha
+            tip = entry.sha
+    return bool(tip)
+
+
+def _settle_one(world: World, line: list[QueueEntry]) -> bool:
+    """With `HEADGREEN`, a pass merges all the entries ahead of it, so one that failed stays while a later may pass."""
+    states = [_state(world, entry) for entry in line]
+    by_head = rulesets.queue_options(world, line[0].pull).get("grouping_strategy") == "HEADGREEN"
+    if "passed" in (states if by_head else states[:1]):
+        for entry in line[: states.index("passed") + 1]:
+            remove(world, entry, entry.token, "merged")
+            pulls.land(world, entry.pull, entry.token, entry.sha)
+        return True
+    for index, state in enumerate(states):
+        if state not in ("passed", "pending") and not (by_head and "pending" in states[index:]):
+            remove(world, line[index], line[index].token, state)
+            return True
+    return False
 
 
 def _state(world: World, entry: QueueEntry) -> str:

@@ -51,6 +51,7 @@ class _Reviews(Struct):
 
 class _Queue(Struct):
     check_response_timeout_minutes: int = 60
+    grouping_strategy: Literal["ALLGREEN", "HEADGREEN"] = "ALLGREEN"
     merge_method: Literal["MERGE", "SQUASH", "REBASE"] = "MERGE"
 
 
