@@ -10,8 +10,10 @@ from supervisor.model.errors import Unreadable
 from supervisor.model.trailers import Trailer, TrailerKind
 from supervisor.parsing.markdown import blocks, unix_lines
 
-_PERSON = re.compile(r"(co-authored-by|signed-off-by)[ \t]*:[ \t]*([^<>]{0,200}?)[ \t]*<([^<>\s]{3,254})>", re.I)
-_BREAKING = re.compile(r"BREAKING[ -]CHANGES?:(.*)")
+_PERSON = re.compile(
+    r"(co-authored-by|signed-off-by)[ \t]*+:[ \t]*+([^<>]{0,200}?)[ \t]*+(?:<([^<>\s]{3,254})>)?", re.I
+)
+_BREAKING = re.compile(r"[ \t*]*+BREAKING[ -]CHANGES?(?::|$)(.*)")
 _BREAKING_SUBJECT = re.compile(r"[A-Za-z]+(?:\([^()]*\))?!: (.+)")
 _FOOTER = re.compile(r"[\w-]+(?:: | #)")
 _KEYWORD = re.compile(r"co-authored-by|signed-off-by|breaking[ -]change", re.I)
@@ -27,7 +29,7 @@ def trailers_of(message: str) -> list[Trailer]:
     notes = list(_breaking_notes([subject, *lines])) or _BREAKING_SUBJECT.findall(subject)[: breaks(subject)]
     return [
         *(Trailer(TrailerKind.BREAKING, note) for note in notes),
-        *(Trailer(TrailerKind(found[1].capitalize()), found[2], found[3]) for found in people),
+        *(Trailer(TrailerKind(found[1].capitalize()), found[2], found[3] or "") for found in people),
     ]
 
 
@@ -48,7 +50,7 @@ def described_trailers(description: str, authors: Collection[str]) -> list[Trail
         for text in texts
         for each in trailers_of("\n" + _COMMENT.sub("", text))
         if each.kind is not TrailerKind.SIGN_OFF or each.email.lower() in authors
-        if each.kind is not TrailerKind.BREAKING or not _NO_NOTE.fullmatch(each.text)
+        if (not _NO_NOTE.fullmatch(each.text) if each.kind is TrailerKind.BREAKING else each.email)
     ]
 
 

@@ -39,10 +39,13 @@ def _notes(trailers: Iterable[Trailer]) -> list[str]:
 
 
 def _people(trailers: Iterable[Trailer]) -> list[str]:
-    """One line for each address. Git reads trailers only in a message's last paragraph."""
+    """One line for each address, or name without one. Git reads trailers only in a message's last paragraph."""
     lines: dict[tuple[TrailerKind, str], str] = {}
-    for each in sorted(trailers, key=lambda each: list(TrailerKind).index(each.kind)):
+    people = (each for each in trailers if each.kind is not TrailerKind.BREAKING)
+    for each in sorted(people, key=lambda each: list(TrailerKind).index(each.kind)):
+        name = commit_text(re.sub("[<>]", "", each.text)) or commit_text(each.email.partition("@")[0])
         if _EMAIL.fullmatch(each.email) and not CLOSING.search(each.email):
-            name = commit_text(re.sub("[<>]", "", each.text)) or commit_text(each.email.partition("@")[0])
             lines.setdefault((each.kind, each.email.lower()), f"{each.kind}: {name} <{each.email}>")
+        elif name and not each.email:
+            lines.setdefault((each.kind, name.lower()), f"{each.kind}: {name}")
     return list(lines.values())[:MOST_PEOPLE]

@@ -26,6 +26,10 @@ def squashed(*messages):
         ("x\r\n\r\nBREAKING CHANGE:\r\n\r\nuse v2\r\nRefs: 7\r\n", "BREAKING CHANGE: use v2"),
         ("x\n\nCO-AUTHORED-BY:李雷<li@lab.example> ", "Co-authored-by: 李雷 <li@lab.example>"),
         ("x\n\nSigned-off-by: b[bot] <1+b[bot]@lab.example>", "Signed-off-by: b[bot] <1+b[bot]@lab.example>"),
+        ("x\n\nCo-authored-by: Some Tool, Another", "Co-authored-by: Some Tool, Another"),
+        ("x\n\nBREAKING CHANGE\n\nuse v2", "BREAKING CHANGE: use v2"),
+        ("x\n\n*  BREAKING CHANGE: use v2", "BREAKING CHANGE: use v2"),
+        ("x\n\nBREAKING CHANGE is a footer\nSigned-off-by:", "Merged under Merge: agent at abc."),
         ("x\n\nThis is no BREAKING CHANGE: really", "Merged under Merge: agent at abc."),
     ],
 )
@@ -37,6 +41,7 @@ def test_the_last_paragraph(message, kept):
 def test_what_is_kept_closes_nothing_and_leaves_ci_on():
     text = squashed(
         "x\n\nBREAKING CHANGE: this closes\n\n#7 [skip ci]",
+        "x\n\nCo-authored-by: closes #6",
         "x\n\nCo-authored-by: fixes #8 <a@lab.example>\nCo-authored-by: A <closesgh-9@lab.example>",
     )
     assert closing_numbers(text, "lab/demo") == (1,)
@@ -61,6 +66,7 @@ def test_git_reads_the_trailers():
         "BREAKING CHANGE: none",
         "BREAKING CHANGE: <!-- what? -->",
         "Signed-off-by: Boss <boss@lab.example>",
+        "Co-authored-by: your name",
         "feat!: an example",
     ],
 )
