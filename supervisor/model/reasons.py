@@ -174,6 +174,7 @@ class Why(StrEnum):
     LINES_UNREAD = "lines_unread", Party.AGENT, Wake.WORK, Due.DAY, OnMerge.OVERRIDES, Action.IMPLEMENT
     HUMAN_MERGE = "human_merge", Party.PERSON, Wake.INBOX, Due.NOW, OnMerge.MEETS, Action.HAND_OVER
     PROTECTED = "protected", Party.PERSON, Wake.INBOX, Due.NOW, OnMerge.MEETS, Action.HAND_OVER
+    LINKED = "linked", Party.PERSON, Wake.INBOX, Due.NOW, OnMerge.MEETS, Action.HAND_OVER
     LINKS = "links", Party.PERSON, Wake.INBOX, Due.NOW, OnMerge.MEETS, Action.HAND_OVER
     FILES_UNKNOWN = "files_unknown", Party.PERSON, Wake.INBOX, Due.NOW, OnMerge.MEETS, Action.HAND_OVER
     CHECKS_UNSET = "checks_unset", Party.PERSON, Wake.INBOX, Due.NOW, OnMerge.MEETS, Action.HAND_OVER

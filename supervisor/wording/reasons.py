@@ -93,6 +93,7 @@ _SENTENCES = {
     Why.LINES_UNREAD: "A new comment on a line of {n} waits for the agent's turn.",
     Why.HUMAN_MERGE: "{n} needs an approver's `merge`.",
     Why.PROTECTED: "{n} needs an approver's `merge`, because it changes protected paths: {all}.",
+    Why.LINKED: "{n} needs an approver's `merge`, because it changes files that a protected file links to: {all}.",
     Why.LINKS: "{n} needs an approver's `merge`, because it changes symlinks, submodules or git's settings: {all}.",
     Why.FILES_UNKNOWN: "{n} needs an approver's `merge`: the repository has too many files or symlinks to tell what "
     "protected files link to.",

@@ -36,7 +36,7 @@ def test_an_agent_hosts_files_are_protected_at_any_depth(lab, path):
 def test_what_a_protected_file_links_to_needs_a_person(lab, links, path):
     lab.owner.commit("main", {"docs/rules.md": "Rules\n"}, links=links)
     pull = changing(lab, path)
-    refused(lab, pull, "protected")
+    refused(lab, pull, "linked")
     merges(lab, changing(lab, "src/a.py"))
     lab.say(pull, "merge")
     assert pull.merged
@@ -46,7 +46,7 @@ def test_what_instructions_import_needs_a_person(lab):
     files = {"docs/main.md": "See @style.md, and mail a@docs/b.md.\n", "docs/style.md": "**@../deep.txt**\n"}
     lab.owner.commit("main", files, links={"CLAUDE.md": "docs/main.md"})
     for path in ("docs/style.md", "style.md", "deep.txt"):
-        refused(lab, changing(lab, path), "protected")
+        refused(lab, changing(lab, path), "linked")
     merges(lab, changing(lab, "docs/b.md"))
 
 
@@ -59,7 +59,7 @@ def test_what_instructions_link_to_needs_a_person(lab):
     lab.owner.commit("main", files | {"docs/style.md": "Style\n"})
     for path in ("docs/absent.md", "docs/guide.md", "docs/style.md", "docs/tests.md", "web/ship.sh"):
         pull = changing(lab, path)
-        refused(lab, pull, "protected")
+        refused(lab, pull, "linked")
     lab.say(pull, "merge")
     assert pull.merged
 
@@ -128,4 +128,4 @@ def test_where_github_cuts_the_list_of_files_a_person_merges(lab):
 )
 def test_what_a_hosts_settings_name_needs_a_person(lab, file, text):
     lab.owner.commit("main", {file: text})
-    refused(lab, changing(lab, "docs/rules.md"), "protected")
+    refused(lab, changing(lab, "docs/rules.md"), "linked")

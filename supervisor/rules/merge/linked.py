@@ -36,7 +36,7 @@ def far_reaching(world: World, pull: Pull) -> list[Reason]:
     if _links_to(world) is None:
         return [*found, Reason(Why.FILES_UNKNOWN, pull.number)]
     reached = [path for path in paths if _is_reached(world, path)]
-    return [*found, Reason(Why.PROTECTED, pull.number, tuple(reached))] if reached else found
+    return [*found, Reason(Why.LINKED, pull.number, tuple(reached))] if reached else found
 
 
 def _is_link(world: World, pull: Pull, path: str) -> bool:
