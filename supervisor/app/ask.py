@@ -15,7 +15,6 @@ from supervisor.parsing.escape import one_line, redact
 from supervisor.parsing.fields import parse_form, render_body
 from supervisor.parsing.records import with_record
 from supervisor.rules.roles import has_role, is_approver
-from supervisor.rules.world import World
 from supervisor.wording import questions
 from supervisor.wording.escape import inline
 from supervisor.wording.reasons import spoken
@@ -48,7 +47,7 @@ def ask(
     thread, me, language = snapshot.threads[number], outlook.repo.viewer, outlook.repo.config.language
     if not thread.open:
         raise SupervisorError(spoken(Reason(Why.CLOSED, number)))
-    if not session.informed(lambda facts: (has_role(world := World(snapshot, facts), me), world.needs)):
+    if not session.apply(snapshot, lambda world: has_role(world, me)):
         raise Refused(f"{me} is neither an agent nor a writer here, so its question would not count.")
     shown = tuple(inline(option, 300) for option in options) or questions.option_texts(
         OPTIONS[Topic.CONTROLLED], language
@@ -76,7 +75,7 @@ def say(session: Session, number: int, words: str) -> str:
         )
     snapshot = session.read(number)
     me = snapshot.repo.viewer
-    if not session.informed(lambda facts: (is_approver(world := World(snapshot, facts), me), world.needs)):
+    if not session.apply(snapshot, lambda world: is_approver(world, me)):
         raise Refused(
             f"{me} is not an approver, so a word from this login would not count. Ask for a reply on #{number}."
         )

@@ -8,7 +8,6 @@ from supervisor.model.history import LogEntry
 from supervisor.model.links import links
 from supervisor.model.snapshot import Issue, Pull, Thread
 from supervisor.rules.history import history
-from supervisor.rules.world import World
 from supervisor.wording.reasons import spoken
 
 
@@ -28,4 +27,4 @@ def read_history(session: Session, number: int) -> tuple[Thread, list[LogEntry]]
     thread = snapshot.threads[number]
     if isinstance(thread, Issue) and not any(comment.record for comment in thread.comments):
         issue_in(outlook, number)
-    return thread, session.informed(lambda facts: (history(world := World(snapshot, facts), thread), world.needs))
+    return thread, session.apply(snapshot, lambda world: history(world, thread))

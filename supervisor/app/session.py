@@ -19,6 +19,7 @@ from supervisor.model.outlook import IssueReport, Outlook
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.snapshot import Issue, Pull, Snapshot
 from supervisor.rules.decide import decide
+from supervisor.rules.world import World
 from supervisor.wording.reasons import spoken
 
 T = TypeVar("T")
@@ -108,17 +109,24 @@ class Session:
                 failure = failure or error
         return failure
 
-    def informed(self, judge: Callable[[Facts], tuple[T, set[Need[Any]]]]) -> T:
-        """A judgement, made again until it needs no more facts."""
+    def require(self, needs: set[Need[Any]]) -> None:
+        """Fetch these facts, or raise."""
+        if failure := self.fetch(needs):
+            raise failure
+
+    def apply(self, snapshot: Snapshot, rule: Callable[[World], T]) -> T:
+        """What a rule gives, worked out again until it needs no more facts."""
         while True:
-            result, needs = judge(self.facts)
-            if not needs:
+            world = World(snapshot, self.facts)
+            result = rule(world)
+            if not world.needs:
                 return result
-            if failure := self.fetch(needs):
-                raise failure
+            self.require(world.needs)
 
     def decide(self, snapshot: Snapshot) -> Outlook:
-        return self.informed(lambda facts: (outlook := decide(snapshot, facts), outlook.needs))
+        while (outlook := decide(snapshot, self.facts)).needs:
+            self.require(outlook.needs)
+        return outlook
 
     def look(self, number: int) -> Outlook:
         return self.decide(self.read(number))

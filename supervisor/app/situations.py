@@ -21,8 +21,7 @@ def in_world(session: Session, outlook: Outlook, rule: Callable[[World], T]) -> 
     threads: dict[int, Issue | Pull] = {number: report.issue for number, report in outlook.issues.items()}
     threads |= {number: report.pull for number, report in outlook.pulls.items()}
     threads |= {number: report.issue for number, report in outlook.alarms.items()}
-    snapshot = Snapshot(outlook.repo, session.github.now(), threads)
-    return session.informed(lambda facts: (rule(world := World(snapshot, facts)), world.needs))
+    return session.apply(Snapshot(outlook.repo, session.github.now(), threads), rule)
 
 
 def look(session: Session, number: int, reviewer: str | None = None) -> Situation:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +11,6 @@ from supervisor.app.shared_comments import SharedComments
 from supervisor.github import writer
 from supervisor.model.amounts import Amounts
 from supervisor.model.errors import GitHubError, Outage, Refused, SupervisorError
-from supervisor.model.facts import Facts, Need
 from supervisor.model.forms import Form
 from supervisor.model.outlook import IssueReport
 from supervisor.model.reasons import Reason, Why
@@ -88,17 +86,16 @@ def _judge(
 ) -> _Judgement:
     """`place` is 0 before the step is reserved, its time to count earlier reservations, or infinite to count all."""
 
-    def judge(facts: Facts) -> tuple[_Judgement | None, set[Need[Any]]]:
-        world = World(snapshot, facts)
+    def judge(world: World) -> _Judgement | None:
         if (issue := world.issues.get(number)) is None or (form := supervised(world, issue)) is None:
-            return None, world.needs
+            return None
         reasons = admission.refusals(world, issue, step, place)
         taken = line is not None and is_taken(world, issue, step, line, place or math.inf)
         is_asked = bool(reasons) and admission.is_asked_for(world, issue, step)
         report = issue_report(world, issue, form) if place == math.inf and not (reasons or taken) else None
-        return _Judgement(reasons, taken, is_asked, report), world.needs
+        return _Judgement(reasons, taken, is_asked, report)
 
-    if (found := session.informed(judge)) is None:
+    if (found := session.apply(snapshot, judge)) is None:
         issue_in(session.decide(snapshot), number)
         raise NotAdmitted(number, [Reason(Why.NOT_SUPERVISED, number)])
     return found
@@ -222,13 +219,12 @@ def extend(session: Session, held: Held, estimate: Amounts) -> tuple[Held, bool]
     _write(session, held, larger)
     snapshot = session.read(held.number)
 
-    def judge(facts: Facts) -> tuple[bool, set[Need[Any]]]:
-        world = World(snapshot, facts)
+    def judge(world: World) -> bool:
         issue = world.issues[held.number]
         unknown = any(reason.why in _LIMIT_UNKNOWN for reason in admission.stops(world, issue))
-        return not unknown and not shortfalls(world, issue, larger, place=float("inf")), world.needs
+        return not unknown and not shortfalls(world, issue, larger, place=float("inf"))
 
-    if session.informed(judge):
+    if session.apply(snapshot, judge):
         return replace(held, step=larger), True
     wanted = Amounts.of({unit: max(total - held.step.estimate[unit], 0) for unit, total in estimate.stated().items()})
     over = replace(held.step, over=True, wanted=wanted)
@@ -255,12 +251,8 @@ def record(session: Session, number: int, steps: Sequence[Step], wake: bool = Tr
     """Record steps from elsewhere in as few comments as hold them, and return those that were new or different."""
     snapshot = session.read(number)
     issue_in(session.decide(snapshot), number)
-
-    def judge(facts: Facts) -> tuple[dict[str, Step], set[Need[Any]]]:
-        world = World(snapshot, facts)
-        return {step.id: step for _, each in step_comments(world, world.issues[number]) for step in each}, world.needs
-
-    known = session.informed(judge)
+    comments = session.apply(snapshot, lambda world: list(step_comments(world, world.issues[number])))
+    known = {step.id: step for _, recorded in comments for step in recorded}
     fresh = [step for step in steps if known.get(step.id) != step]
     batches = _batches(fresh)
     for batch in batches:

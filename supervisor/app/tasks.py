@@ -6,11 +6,9 @@ from supervisor.app.session import Session
 from supervisor.github import issues, writer
 from supervisor.model.errors import Refused, SupervisorError
 from supervisor.model.forms import Form, Kind
-from supervisor.model.snapshot import Snapshot
 from supervisor.parsing.escape import one_line, redact
 from supervisor.parsing.fields import parse_form, render_body
 from supervisor.rules.roles import has_role
-from supervisor.rules.world import World
 
 
 class OpenedTask(Struct, frozen=True):
@@ -33,14 +31,10 @@ def open_task(session: Session, title: str, fields: dict[str, str]) -> OpenedTas
         raise SupervisorError("--scope is empty. Name the paths that may change, as in --scope 'src/**'.")
     snapshot = session.reader().snapshot()
     repo = snapshot.repo
-    if not _has_role(session, snapshot):
+    if not session.apply(snapshot, lambda world: has_role(world, repo.viewer)):
         raise Refused(f"{repo.viewer} is neither an agent nor a writer here, so its task would not be supervised.")
     for issue in issues.issues_labelled(session.github, Kind.CODE.value, state="open"):
         if (issue.title, issue.author) == (title, repo.viewer) and parse_form(issue.body, Kind.CODE) == form:
             return OpenedTask(issue.number, issue.url, False, form)
     number = writer.create_issue(session.github, title, body, [Kind.CODE.value])
     return OpenedTask(number, f"{repo.url}/issues/{number}", True, form)
-
-
-def _has_role(session: Session, snapshot: Snapshot) -> bool:
-    return session.informed(lambda facts: (has_role(world := World(snapshot, facts), world.repo.viewer), world.needs))

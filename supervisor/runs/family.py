@@ -1,10 +1,8 @@
 """An issue's parents and sub-issues, and their runs."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from supervisor.app.session import Session
-from supervisor.model.facts import Facts, Need
 from supervisor.model.outlook import IssueReport, Outlook
 from supervisor.model.records import Step
 from supervisor.rules.conclude.results import is_run
@@ -17,13 +15,12 @@ def look_at_family(session: Session, number: int) -> Outlook:
     """Reports on the issues alone. A launcher is spared the rest of a sweep's work, such as a study's results."""
     snapshot = session.read(number)
 
-    def judge(facts: Facts) -> tuple[Outlook, set[Need[Any]]]:
-        world = World(snapshot, facts)
+    def judge(world: World) -> Outlook:
         forms = ((issue, supervised(world, issue)) for issue in world.issues.values())
         reports = {issue.number: issue_report(world, issue, form) for issue, form in forms if form}
-        return Outlook(repo=snapshot.repo, issues=reports), world.needs
+        return Outlook(repo=snapshot.repo, issues=reports)
 
-    outlook = session.informed(judge)
+    outlook = session.apply(snapshot, judge)
     is_plain = number in outlook.issues and not any(thread.truncated for thread in snapshot.threads.values())
     return outlook if is_plain else session.decide(snapshot)
 

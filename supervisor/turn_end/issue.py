@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -19,7 +19,6 @@ from supervisor.agents.usage import ModelUsage
 from supervisor.app import spending
 from supervisor.app.session import Session, issue_in
 from supervisor.model.errors import Outage, SupervisorError
-from supervisor.model.facts import Facts, Need
 from supervisor.model.policy import FORMAT, AgentSession, Policy, StageVerdict
 from supervisor.model.policy import PolicyStatus as Status
 from supervisor.model.prices import Price
@@ -189,12 +188,11 @@ def _against_another_turn(github: Session, number: int) -> list[Reason]:
     snapshot, step = github.read(number), account.new_turn(HOOK_TURN_PREFIX, TURN_NAME, State.REFUSED)
     issue_in(github.decide(snapshot), number)
 
-    def judge(facts: Facts) -> tuple[tuple[list[Reason], bool], set[Need[Any]]]:
-        world = World(snapshot, facts)
+    def judge(world: World) -> tuple[list[Reason], bool]:
         issue = world.issues[number]
-        return (admission.refusals(world, issue, step), admission.is_asked_for(world, issue, step)), world.needs
+        return admission.refusals(world, issue, step), admission.is_asked_for(world, issue, step)
 
-    reasons, is_asked = github.informed(judge)
+    reasons, is_asked = github.apply(snapshot, judge)
     # The refused step is what raises gate 03.
     if not is_asked and any(reason.why is Why.OVER_BUDGET for reason in reasons):
         spending.record(github, number, [step])

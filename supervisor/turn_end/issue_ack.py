@@ -1,7 +1,6 @@
 """A held commit is shown on its issue, and an approver's `ack` there releases the one that was shown last."""
 
 import math
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -9,7 +8,6 @@ from supervisor.app.session import Session, issue_in, require_config
 from supervisor.github import writer
 from supervisor.model.commands import Verb
 from supervisor.model.errors import Refused, SupervisorError
-from supervisor.model.facts import Facts, Need
 from supervisor.model.policy import Policy, PolicyStatus
 from supervisor.model.records import HELD_COMMIT, Decision, Note
 from supervisor.model.snapshot import Comment, Happened, Issue
@@ -53,13 +51,12 @@ def _is_acked(store: Store, policy: Policy, show_again: bool) -> bool:
     if outlook.doubts or report.issue.truncated:
         raise SupervisorError(say.cannot_tell(number))
 
-    def judge(facts: Facts) -> tuple[tuple[list[Comment], list[Decision]], set[Need[Any]]]:
-        world = World(snapshot, facts)
+    def judge(world: World) -> tuple[list[Comment], list[Decision]]:
         shown = [each for each in report.issue.comments if shows_a_commit(each) and may_record(world, each)]
         acks = [each for each in report.decisions if each.choice == Verb.ACK and each.target == number]
-        return (shown, [ack for ack in acks if not voided_by(world, ack.at, [report.issue])]), world.needs
+        return shown, [ack for ack in acks if not voided_by(world, ack.at, [report.issue])]
 
-    shown, acks = github.informed(judge)
+    shown, acks = github.apply(snapshot, judge)
     # The same record could stand under other text, so only the comment that this policy posted counts.
     ours = next((each for each in shown if each.id == policy.shown), None)
     # Deleting one's own comment may leave no trace on GitHub, so those that were posted from here are remembered.
