@@ -16,9 +16,10 @@ from supervisor.system import git
 from supervisor.system.git import WHOLE_DIFF, Worktree
 from supervisor.turn_end.workplace import Workplace
 from supervisor.work import authorship, prompts, submodules, tokens
-from supervisor.work.clone import START, Clone
+from supervisor.work.clone import Clone
 from supervisor.work.git_hooks import Hooks, Rejected
 from supervisor.work.room import Room
+from supervisor.work.withheld import START, Withheld
 
 # It is set from when a hook rejects the work until a push succeeds. Meanwhile nothing is parked.
 _REJECTED = "refs/worktree/rejected"
@@ -47,7 +48,7 @@ class Branch:
         self.room = room(self.tree)
         env, enclose = tokens.for_checks(), self.room.checks
         self.hooks = Hooks(Workplace(worktree=self.tree, allowed=None, env=env, enclose=enclose, logs=self.room.logs))
-        self.start = self.tree.resolve(START)
+        self.start, self.withheld = self.tree.resolve(START), Withheld(self.tree)
         self._trees: dict[str, str] = {}
         self._vetted = ""  # the last commit that the `pre-push` hook passed
         if not self.start:
@@ -278,6 +279,7 @@ class Branch:
         push = ("push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "origin", refspec)
         done = self.tree.attempt(*push, env=self.clone.signed_in)
         if _DECLINED.search(done.errors):
+            self.withheld.add_work(commit)
             raise Rejected(prompts.PUSH_DECLINED, done.errors)
         if not done.ok:
             raise git.failure("push", done)
@@ -289,7 +291,11 @@ class Branch:
     @property
     def is_screened(self) -> bool:
         """Whether unfinished work may hold what a hook, or GitHub, would reject."""
-        return self.is_held_back or self.hooks.has("pre-commit", "pre-push")
+        return self.withheld.has_any or self.is_held_back or self.hooks.has("pre-commit", "pre-push")
+
+    def to_post(self, text: str, beside: str = START) -> str:
+        """An agent's, a reviewer's or a command's words, as they may go to GitHub."""
+        return self.withheld.masked(text, beside) if text and self.is_screened else text
 
     def hold_back(self) -> None:
         """After a hook's rejection, the work is unfinished again, and stays on this machine."""

@@ -25,8 +25,8 @@ from supervisor.work import messages as say
 from supervisor.work import submodules, tokens
 from supervisor.work.git_hooks import NO_HOOKS
 from supervisor.work.ignored import IgnoredFiles
+from supervisor.work.withheld import START
 
-START = "refs/worktree/start"
 # A checkout downloads LFS objects and submodules.
 CHECKOUT_TIMEOUT = 900.0
 # The loop moves submodules itself, once it has saved their edits.

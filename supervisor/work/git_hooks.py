@@ -13,6 +13,7 @@ from supervisor.parsing.command_output import excerpt
 from supervisor.system import process
 from supervisor.system.git import Worktree
 from supervisor.turn_end.workplace import Workplace
+from supervisor.work.withheld import Withheld
 
 # For every git command of the loop's own in a worktree.
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
@@ -82,6 +83,10 @@ class Hooks:
                     launch.argv, cwd=launch.cwd, env=launch.env, stdin=stdin, timeout=HOOK_TIMEOUT, log=log, split=True
                 )
         if not done.ok:
+            if script is _ON_MESSAGE:
+                Withheld(self._tree).add_message(stdin)
+            elif name != "post-checkout":
+                Withheld(self._tree).add_work(staged)
             how = "timed out" if done.timed_out else "failed"
             raise Rejected(f"The repository's `{name}` hook {how}.", done.cannot_start or done.errors, log)
         return done.output

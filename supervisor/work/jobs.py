@@ -33,6 +33,7 @@ from supervisor.work.crew import Crew
 from supervisor.work.git_hooks import Rejected, Rejection
 from supervisor.work.inspection import Inspection
 from supervisor.work.metering import Turn
+from supervisor.work.withheld import SCREENED_WORKTREE
 
 
 class Unavailable(SupervisorError):
@@ -87,6 +88,7 @@ class Jobs:
             self.tell("Planning.")
             before = self.branch.tree.snapshot()
             result, after = self._ask(found, turn, TurnKind.PLAN, prompt, self._feedback(found))
+            reply = self.branch.to_post(result.output) if result else ""
             self.branch.restore(self.branch.tree.snapshot(), before)
             if result is None:
                 return
@@ -95,7 +97,7 @@ class Jobs:
                 self._fail(turn, Result(StageVerdict.FAIL, fault))
                 return
             if not written:
-                write_note(self.session, found.number, PLAN, shorten(result.output, MEMO_LIMIT))
+                write_note(self.session, found.number, PLAN, shorten(reply, MEMO_LIMIT))
             self.failure = ""
             turn.succeeded()
 
@@ -116,14 +118,16 @@ class Jobs:
                 self.new_title = after.pull.pull.title  # It was changed on GitHub during the turn.
             if is_only_for_lines(found) and not (self.failure or self.new_title or self.branch.is_unfinished()):
                 assert found.pull
-                writer.post_comment(self.session.github, found.pull.pull.number, say.nothing_changed(self.reply))
+                said = say.nothing_changed(self.branch.to_post(self.reply))
+                writer.post_comment(self.session.github, found.pull.pull.number, said)
                 turn.succeeded()
                 return ""
             return self._commit(after, turn, found.pull.pull.title if found.pull else "")
 
     def title(self, found: Situation) -> str:
         """The PR's title, and the subject of its next commit."""
-        return commit_text(self.new_title or (found.pull.pull.title if found.pull else found.title))
+        asked_for = self.new_title and self.branch.to_post(self.new_title, self.branch.tree.snapshot())
+        return commit_text(asked_for or (found.pull.pull.title if found.pull else found.title))
 
     def _commit(self, found: Situation, turn: Turn, old_title: str) -> str:
         pull, title = found.pull.pull if found.pull else None, self.title(found)
@@ -172,13 +176,14 @@ class Jobs:
                 self.failure = ""  # It is the reviewer's, and nothing for the agent to mend.
                 return None
             turn.succeeded()
-        return attempt
+        return replace(attempt, result=replace(attempt.result, output=self.branch.to_post(attempt.result.output)))
 
     def _ask(
         self, found: Situation, turn: Turn, job: TurnKind, prompt: Prompt, feedback: Sequence[str]
     ) -> tuple[Result | None, Situation]:
         """The agent's reply, if its turn ended well and the task may go on, and how the task stands afterwards."""
         env = tokens.for_agent(self.session.github.access, found.number, job)
+        env[SCREENED_WORKTREE] = self.branch.tree.root if self.branch.is_screened else ""
         place = replace(self._place(turn), env=env, enclose=self.branch.room.agent)
         run = partial(run_agents, self.crew.agents, prompts.fill(prompt.text, found, feedback), timeout=prompt.timeout)
         attempt = self._metered(found, turn, "agent", run, place)
@@ -203,8 +208,9 @@ class Jobs:
             raise
         turn.bill = attempt.bill
         is_broken_off = attempt.result.verdict is StageVerdict.ERROR and attempt.unquoted
-        if is_broken_off and self.branch.is_screened and self.branch.is_unfinished():
+        if is_broken_off and self.branch.is_screened and (self.branch.withheld.has_any or self.branch.is_unfinished()):
             attempt = replace(attempt, result=replace(attempt.result, summary=attempt.unquoted))
+        attempt = replace(attempt, result=replace(attempt.result, summary=self.branch.to_post(attempt.result.summary)))
         if attempt.fault:
             raise Unavailable(say.unavailable(role, attempt.result.summary), turn.unserved(attempt.fault))
         if attempt.is_cut:
@@ -218,7 +224,7 @@ class Jobs:
         if not (turn.is_out_of_time or self.lease.interrupted.is_set()):
             self.send_back(result)
             # A turn's record is posted, and a check's output can quote what a hook would keep on this machine.
-            turn.failed(result, is_private=self.branch.is_screened)
+            turn.failed(replace(result, summary=self.branch.to_post(result.summary)), self.branch.is_screened)
 
     def send_back(self, result: Result) -> None:
         """Keep a failure for the agent's next turn."""
