@@ -135,6 +135,7 @@ class Why(StrEnum):
     UNREADABLE = "unreadable", Party.AGENT, Wake.WORK, Due.DAY
     TWO_KINDS = "two_kinds", Party.AGENT, Wake.WORK, Due.DAY
     DRAFT_ISSUE = "draft_issue", Party.PERSON, Wake.REMINDER, Due.NOW
+    STUDY_CLOSED = "study_closed", Party.PERSON, Wake.REMINDER, Due.NOW
     UNPUBLISHED = "unpublished", Party.PERSON, Wake.QUESTION, Due.NOW
     CHANGED = "changed", Party.PERSON, Wake.QUESTION, Due.NOW
     REOPENED = "reopened", Party.PERSON, Wake.QUESTION, Due.NOW

@@ -79,6 +79,8 @@ def _reasons(world: World, issue: Issue, form: Form, stopped: list[Reason]) -> l
     if not issue.open:
         return stopped
     gates = open_questions(world, issue, but_publish=standing(world, issue) is not Standing.PUBLISHED)
+    if any(reason.why is Why.CLOSED for reason in stopped):
+        gates.append(Reason(Why.STUDY_CLOSED, issue.number))
     if wanted := want(world, issue):
         gates.append(Reason(Why.QUESTION_OPEN, wanted[1][-1].number, (Topic.BUDGET,)))
     unpriced = unpriced_models(world, issue) if form.kind is Kind.CODE else []

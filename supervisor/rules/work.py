@@ -31,6 +31,7 @@ _BEFORE_WORK = {
     Why.BLOCKER_ABANDONED,
     Why.SUB_ISSUES_OPEN,
     Why.EMPTY_SCOPE,
+    Why.STUDY_CLOSED,
 }
 
 

@@ -55,6 +55,7 @@ _SENTENCES = {
     "kind's fields, and an author with write access or a command from an approver.",
     Why.TWO_KINDS: "{n} has the labels {all}. Keep one.",
     Why.DRAFT_ISSUE: "{n} is a draft. An approver's `publish` starts it.",
+    Why.STUDY_CLOSED: "The study of {n} is closed. Close {n} too, or reply `publish` on it to run it all the same.",
     Why.UNPUBLISHED: "{n} waits for `publish`.",
     Why.CHANGED: "{n} changed its {names} after it was published, and waits for `publish` again.",
     Why.EMPTY_SCOPE: "{n} has an empty Scope, so its PR may change nothing. Name its paths, and `publish` it again.",

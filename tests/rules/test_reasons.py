@@ -10,7 +10,7 @@ def test_a_person_is_told_at_once_and_anyone_else_has_a_deadline(why):
     if why.move is Party.PERSON:
         assert why.wake in (Wake.QUESTION, Wake.INBOX, Wake.REMINDER, Wake.REPLY)
         assert why.due is Due.NOW
-    elif why is Why.BLOCKED_BY:
+    elif why in (Why.BLOCKED_BY, Why.CHECKS_FAIL_ALREADY):
         assert why.due is Due.WEEK
     elif why.wake in (Wake.OTHER, Wake.NOTHING):
         assert (why.move, why.due) == (Party.NOBODY, Due.NEVER)

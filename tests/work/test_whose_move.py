@@ -57,3 +57,25 @@ def test_a_person_who_chose_to_stop(shop, lab):
     assert says_person(lab, task, shop.work(task, "mkdir -p src; echo no > src/a.py")) == ALL
     lab.say(task, "option 3")
     assert says_person(lab, task, shop.work(task)) == ALL
+
+
+@pytest.fixture
+def run_in_study(lab):
+    study = lab.publish(lab.owner.issue("study", Question="Why?", Budget="40"))
+    return lab.agent.issue("run", study, Runs="true"), study
+
+
+def test_a_run_issue_whose_study_is_closed(shop, lab, run_in_study):
+    run, study = run_in_study
+    lab.say(study, f"conclude #{study}: enough")
+    assert says_person(lab, run, shop.work(run)) == ALL
+    assert run.card.startswith("**Its study is closed**")
+    assert (run.questions, run.data["assignees"]) == ([], [])
+    assert lab.publish(run).reasons == ["ready"]
+
+
+def test_a_run_issue_whose_study_cannot_be_read(shop, lab, run_in_study):
+    run, study = run_in_study
+    lab.agent.edit(study, "40", "lots")
+    assert says_person(lab, run, shop.work(run)) == NONE
+    assert run.card.startswith("**Its study cannot be published**")
