@@ -12,7 +12,7 @@ from supervisor.model.amounts import Amounts
 from supervisor.model.records import State, Step, Steps
 from supervisor.parsing.records import with_record
 from supervisor.rules.budget.lines import LineWanted
-from supervisor.runs.run_lines import argv_of
+from supervisor.runs.shell import argv_of
 from supervisor.sandbox.clock import read_stamp
 from tests.runs.bench import until
 from tests.runs.test_launch import WAIT, meanwhile
@@ -289,3 +289,36 @@ def test_a_line_whose_run_broke_the_spec_is_still_to_be_run(lab, bench, remedy, 
 )
 def test_a_crash_is_not_lost_in_a_pipe(line, code, tmp_path):
     assert subprocess.call(argv_of(line, for_slurm=False), cwd=tmp_path) == code
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("./train 3; echo done", 3),
+        ('./train 3; echo "it ended with $?"', 3),
+        ("./train 3 | tee log; date", 3),
+        ("./train 3 | grep loss; date", 3),
+        ("cd . && ./train 3; ./train 4", 3),
+        ("for code in 3 0; do ./train $code; done", 3),
+        ("./train 0; ./train 4", 4),
+        ("./train 0; rm absent", 1),
+        ("./train 3; test $? = 3 || exit 9", 3),
+        ("mkdir .; rm absent; [ -e absent ] && exit 9; ./train 0", 0),
+        ("./train 0 | tee log; rm absent; [[ -e absent ]]; ./train 0", 0),
+        ("./train 3 || true; ./train 0 # it may fail", 0),
+        ("if ./train 3; then exit 9; fi; test $# = 0", 0),
+        ("./train 3; exit 0", 0),
+        ("./train 0; ./train 0 &&", 2),
+    ],
+)
+def test_a_crash_is_not_lost_to_a_later_command(line, code, tmp_path):
+    (tmp_path / "train").write_text("#!/bin/sh\necho loss; exit $1")
+    (tmp_path / "train").chmod(0o755)
+    assert subprocess.call(argv_of(line, for_slurm=False), cwd=tmp_path) == code
+
+
+def test_a_line_that_crashed_runs_to_its_end_and_fails(bench):
+    issue = bench.issue(runs="sh -c 'exit 3'; echo $? >log")
+    assert bench.run(issue, None, "--all --gpus 1 --estimate 1m").code == 3
+    assert lines(bench.directory / "log") == ["3"]
+    assert [run["state"] for run in bench.listed(issue)["runs"]] == ["failed"]
