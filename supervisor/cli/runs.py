@@ -109,22 +109,21 @@ def import_runs(
     outcome = "Nothing was recorded, because this is a dry run."
     if issue is not None and not dry_run:
         from supervisor.app.session import Session, issue_in
-        from supervisor.runs.family import runs_of, whole_tree
-        from supervisor.runs.reconcile import not_launched
-        from supervisor.runs.recording import record_found
+        from supervisor.runs.recording import record_found, without_launches
 
         session = Session.open(repo)
         try:
             outlook = session.look(issue)
-            report, steps = issue_in(outlook, issue), export.steps
+            report, steps, waiting = issue_in(outlook, issue), export.steps, 0
             if export.is_from_wandb:
-                recorded = (step for _, step in runs_of(whole_tree(outlook, issue)))
-                steps = not_launched(with_metrics(steps, report.form.report), recorded)
+                steps, waiting = without_launches(outlook, issue, with_metrics(steps, report.form.report))
             changes = record_found(session, outlook, issue, steps)
         except Outage as error:
             raise Outage(f"{error} Importing the file again adds whatever is missing.") from None
-        if launched := len(export.steps) - len(steps):
+        if launched := len(export.steps) - len(steps) - waiting:
             tell(wording.launched_already(launched))
+        if waiting:
+            tell(wording.may_be_under_way(waiting))
         outcome = wording.recorded([change.issue for change in changes])
     if as_json:
         _print_pieces(listing.json_lines(((issue, step) for step in export.steps), hours, unknown, None))

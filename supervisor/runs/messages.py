@@ -211,6 +211,13 @@ def launched_already(runs: int) -> str:
     return f"Left out {counted(runs, 'run')} that `supervisor run` has recorded already."
 
 
+def may_be_under_way(runs: int) -> str:
+    return (
+        f"Left out {counted(runs, 'run')} that may belong to a launch with no recorded end, whose hours count already. "
+        "Import the file again once that launch has ended. For a Slurm job, run `supervisor runs sync` first."
+    )
+
+
 def no_longer_recorded(hours: float) -> str:
     return f"That includes {show_amount(Unit.GPU_HOURS, hours)} from records that were since deleted or detached."
 

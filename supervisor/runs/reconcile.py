@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from supervisor.model.records import State, Step
 from supervisor.model.relations import Relation
-from supervisor.parsing.run_settings import same_value
+from supervisor.parsing.run_settings import canonical_key, command_settings, same_value
 from supervisor.rules.budget.nesting import recorded_gpu_hours
 from supervisor.runs import identity
 
@@ -125,10 +125,44 @@ def not_launched(rows: Sequence[Step], recorded: Iterable[Step]) -> list[Step]:
     return left
 
 
+def not_under_way(rows: Sequence[Step], recorded: Sequence[Step], asked: Mapping[str, float]) -> list[Step]:
+    """The rows that cannot be of an unfinished launch. Only its end tells its config, and until then it is reserved.
+
+    `asked` is when each launch was first recorded, which for a job in a queue is the earliest that it can have begun.
+    """
+    known = {name for step in recorded for name in (step.id, *step.aliases)}
+    launches = [
+        (replace(step, start=step.start or asked.get(step.id, 0)), _typed(step))
+        for step in recorded
+        if step.id.startswith(identity.LAUNCHED) and not step.state.final
+    ]
+    return [
+        row
+        for row in rows
+        if not known.isdisjoint((row.id, *row.aliases)) or not any(_may_become(row, *each) for each in launches)
+    ]
+
+
+def _typed(launch: Step) -> dict[str, list[str]]:
+    """Each value that its command gives to each key. A multirun gives several."""
+    values: dict[str, list[str]] = defaultdict(list)
+    for settings in command_settings(launch.name):
+        for key, text in settings.items():
+            values[canonical_key(key)] += [text, *text.split(",")]
+    return dict(values)
+
+
+def _may_become(row: Step, launch: Step, typed: Mapping[str, list[str]]) -> bool:
+    stated = ((typed.get(canonical_key(key)), value) for key, value in row.config.items())
+    agrees = all(any(same_value(text, value) for text in texts) for texts, value in stated if texts)
+    return agrees and row.start is not None and _is_during(row.start, launch)
+
+
 def _is_report_of(row: Step, launch: Step) -> bool:
     if row.start is None or not (_is_during(row.start, launch) and _is_during(row.end or row.start, launch)):
         return False
-    ours, theirs = (step.config | step.metrics for step in (launch, row))
+    # A row that was exported in mid-run has earlier metrics than the launch ended with.
+    ours, theirs = (step.config | (step.metrics if row.state.final else {}) for step in (launch, row))
     shared = ours.keys() & theirs.keys()
     return bool(shared) and all(same_value(str(ours[key]), theirs[key]) for key in shared)
 

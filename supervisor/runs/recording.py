@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from supervisor.app import spending
 from supervisor.app.session import Session, issue_in
 from supervisor.model.outlook import Outlook
-from supervisor.model.records import Step
-from supervisor.rules.budget.steps import gpu_hours
+from supervisor.model.records import Step, Steps
+from supervisor.rules.budget.steps import RecordedStep, gpu_hours
 from supervisor.runs import estimates, identity, jobs, outputs, reconcile, unsent
 from supervisor.runs.family import runs_of, whole_tree
 from supervisor.runs.settling import settle_by_hand as settle_by_hand
@@ -37,6 +37,17 @@ def record_found(session: Session, outlook: Outlook, number: int, found: Sequenc
     return changes + [
         RunChange(at, step) for at, steps in by_issue.items() for step in spending.record(session, at, steps)
     ]
+
+
+def without_launches(outlook: Outlook, number: int, rows: Sequence[Step]) -> tuple[list[Step], int]:
+    """The rows of a W&B export that are no launch's, and how many more must wait for a launch to end."""
+    family = whole_tree(outlook, number)
+    recorded = [step for _, step in runs_of(family)]
+    comments = (comment for report in family for comment in reversed(report.issue.comments))
+    asked = {s.id: RecordedStep(c, s).at for c in comments if isinstance(c.record, Steps) for s in c.record.steps}
+    new = reconcile.not_launched(rows, recorded)
+    steps = reconcile.not_under_way(new, recorded, asked)
+    return steps, len(new) - len(steps)
 
 
 def _publishable(step: Step, keys: list[str]) -> Step:

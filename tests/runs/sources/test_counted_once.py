@@ -5,11 +5,15 @@ import time
 
 import pytest
 
+from supervisor.model.amounts import Amounts
+from supervisor.model.errors import Unreadable
+from supervisor.model.records import State, Step
 from supervisor.rules.budget.nesting import flattened, recorded_gpu_hours
 from supervisor.rules.budget.steps import cost
-from supervisor.runs.reconcile import new_or_changed
+from supervisor.runs.reconcile import new_or_changed, not_under_way
 from supervisor.runs.sources.files.read import read_export
 from supervisor.runs.sources.files.values import Hints
+from tests.runs.bench import until
 
 
 @pytest.fixture
@@ -165,3 +169,66 @@ def test_a_wandb_export_adds_only_the_runs_that_no_launch_recorded(bench):
     text = "\n".join(["Name,Created,Runtime,gpus,lr,acc", *lines])
     assert ["Left out 1 run" in bench.imported(issue, text).err for _ in range(2)] == [True, True]
     assert {run["name"] for run in bench.listed(issue)["runs"]} == {launch["name"], "other", "twin", "before"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("state", "acc"), [("running", 0.3), ("finished", 0.5)])
+def test_a_wandb_row_waits_for_the_end_of_the_launch_that_it_may_be_of(bench, state, acc):
+    issue = bench.issue()
+    script = """touch begun; until [ -e go ]; do sleep 0.05; done
+    cd $RUN_DIR; echo '{"lr": 0.1}' >config.json; echo '{"acc": 0.5}' >metrics.json"""
+    launcher = bench.spawn(issue, script)
+    until((bench.directory / "begun").exists)
+    (launch,) = bench.listed(issue)["runs"]
+    rows = (f"{name},{state},{launch['start']:.0f},1,1,{lr},{acc}" for name, lr in [("own", 0.1), ("other", 0.2)])
+    text = "\n".join(["Name,State,Created,Runtime,gpus,lr,acc", *rows])
+    assert "Left out 2 runs that may belong to a launch" in bench.imported(issue, text).err
+    (bench.directory / "go").touch()
+    assert launcher.wait() == 0
+    bench.imported(issue, text)
+    assert {run["name"] for run in bench.listed(issue)["runs"]} == {launch["name"], "other"}
+
+
+@pytest.mark.parametrize("start", [1741944600, None])
+def test_only_rows_that_fit_an_unfinished_launch_wait_for_it(start):
+    launch = Step("run:a", State.RUNNING, name="python t.py -m --batch-size 8 seed=1,2", start=start)
+    rows = read(
+        "Name,Created,Runtime,batch_size,seed\n"
+        "one,1741944700,60,8,1\ntwo,1741944700,60,8,2\nknown,1741944700,60,8,2\n"
+        "other,1741944700,60,16,1\nbefore,1741940000,60,8,1"
+    )
+    left = not_under_way(rows, [launch, rows[2]], {"run:a": 1741944600})
+    assert [row.name for row in left] == ["known", "other", "before"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "run_id,status,start_time,end_time,tags.supervisor.run\n{id},FINISHED,1741944700,1741948300,run:a",
+        "run_id,status,start_time,end_time,tags.supervisor.run\n{id},RUNNING,1741944700,,run:a",
+        "Start Time,Duration,Run ID,Source Type,Status,lr,supervisor.run\n1741944700,1.0h,{id},LOCAL,FINISHED,1,run:a",
+        "JobID|Start|End|State|AllocTRES\n7|1741944600|1741948200|COMPLETED|gres/gpu=2",
+    ],
+)
+def test_mlflow_and_sacct_add_no_hours_to_an_unfinished_launch_that_they_report(text):
+    launch = Step("run:a", State.RUNNING, aliases=("run:a in slurm:7",), start=1741944600, gpus=2, estimate=Amounts(2))
+    (step,) = new_or_changed(read(text.format(id="b" * 32), gpus=2, saved=1741948300), [launch])
+    assert recorded_gpu_hours(step) == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("metric.goal", "minimize"), ("gpu", "0"), ("gpu", "3"), ("gpus", "[0,1]"), ("gpus", "-1"), ("start_time", "5")],
+)
+def test_a_wandb_setting_is_not_taken_for_a_column_of_ours(key, value):
+    (step,) = read(
+        f'Name,Agent,Notes,Tags,Created,Runtime,{key},metrics/mAP\na,x1,-,,2025-03-14T09:30:00Z,3600,"{value}",0.5',
+        gpus=2,
+    )
+    assert (recorded_gpu_hours(step), step.config, step.metrics) == (2, {key: value}, {"metrics/mAP": 0.5})
+
+
+@pytest.mark.parametrize("text", ['"Name","model","acc"\n"a","gcn","0.7"', '"Step","a - loss"\n"0","2.5"'])
+def test_a_wandb_export_with_no_runtime_says_what_to_export(text):
+    with pytest.raises(Unreadable, match="export the table of runs with Created and Runtime"):
+        read(text)

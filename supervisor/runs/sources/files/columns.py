@@ -63,6 +63,7 @@ _NAMES = {
 }
 _RANKED = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _EXTRA = re.compile(r"(config|params?|metrics?)[.:/](.+)", re.IGNORECASE)
+_TAGS = ("tags.", "mlflow.", "supervisor.")
 _SPANS = (Role.ELAPSED, Role.SECONDS, Role.MINUTES, Role.HOURS, Role.GPU_HOURS)
 
 TIMES = (Role.SUBMIT, Role.START, Role.END)
@@ -112,9 +113,12 @@ def is_extra(name: str) -> bool:
 
 
 def tags(names: tuple[str, ...]) -> dict[str, int]:
-    """The columns such as `tags.gpus` of an export from MLflow, in lower case and with no spaces."""
+    """The columns such as `tags.gpus` of an export from MLflow, in lower case and with no spaces.
+
+    MLflow's web page leaves `tags.` out, and then only MLflow's own tags and ours can be told from params.
+    """
     plain = ("".join(name.lower().split()) for name in names)
-    return {name.removeprefix("tags."): index for index, name in enumerate(plain) if name.startswith("tags.")}
+    return {name.removeprefix("tags."): index for index, name in enumerate(plain) if name.startswith(_TAGS)}
 
 
 def give_length(found: dict[Role, int]) -> bool:

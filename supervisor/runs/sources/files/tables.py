@@ -7,6 +7,7 @@ from itertools import islice
 from operator import itemgetter
 
 from supervisor.model.errors import Unreadable
+from supervisor.parsing.escape import one_line
 from supervisor.runs.sources.files import columns, wandb_export
 from supervisor.runs.sources.files.columns import Role
 from supervisor.runs.sources.files.layout import Line
@@ -40,10 +41,7 @@ class Table:
     def _use(self, names: tuple[str, ...]) -> None:
         self.names, self.roles = names, columns.roles(names)
         if not columns.give_length(self.roles):
-            raise Unreadable(
-                f"No column says how long each run took (the columns are {', '.join(filter(None, self.names))}). "
-                f"It needs Elapsed, or start and end, or gpu_hours. From Slurm, export with: {_EXPORT}"
-            )
+            raise _no_length(names)
         self.slurm = (Role.JOB in self.roles or Role.RAW_JOB in self.roles) and self.separator in "| "
         self.regrouper = Regrouper(self.names, self.roles, self.separator, self.slurm)
         # Rows may leave out trailing cells that say nothing about the run.
@@ -124,6 +122,14 @@ class Table:
         raise ValueError(f"it has {count} cell{'s' * (count > 1)} for {len(self.names)} columns")
 
 
+def _no_length(names: tuple[str, ...]) -> Unreadable:
+    return Unreadable(
+        f"No column says how long each run took (the columns are {one_line(', '.join(filter(None, names)), 300)}). "
+        "It needs Elapsed, or start and end, or gpu_hours. From W&B, export the table of runs with Created and "
+        f"Runtime. From Slurm, export with: {_EXPORT}"
+    )
+
+
 def _names(line: str, separator: str) -> tuple[str, ...]:
     if separator == " ":
         return tuple(line.split())
@@ -153,6 +159,9 @@ def _find_header(lines: list[str], may_lack_one: bool) -> tuple[int, str, tuple[
 
 def _without_header(lines: list[str], names: tuple[str, ...]) -> tuple[int, str, tuple[str, ...]]:
     if not names:
+        first = _names(lines[0], ",")
+        if len(first) > 1 and not any(name[:1].isdigit() or "|" in name or "=" in name for name in first):
+            raise _no_length(first)
         raise Unreadable(
             "No header names its columns. If it was saved with sacct -n, pass the same list as to sacct -o, "
             "such as --columns JobID,Start,End,State,AllocTRES. A CSV file needs, for example: id,start,end,gpus"

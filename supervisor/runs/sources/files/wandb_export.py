@@ -13,7 +13,8 @@ from supervisor.runs.sources.files.columns import Role
 
 _READ = {"name": "name", "id": "id", "state": "state", "created": "start", "runtime": "seconds"}
 # W&B's GPU Count is the machine's, whatever the run could see.
-_UNREAD = "notes,user,tags,sweep,group,job type,hostname,description,commit,github,updated,end time,gpu count,gpu type"
+_UNREAD = {"notes", "user", "tags", "sweep", "agent", "group", "job type", "hostname", "description", "commit"}
+_UNREAD |= {"github", "updated", "end time", "gpu count", "gpu type"}
 _MEASURES = "loss|acc|accuracy|f1|auc|auroc|bleu|rouge\\w*|ppl|perplexity|error|err|score|reward|return|recall|mse|mae"
 _METRIC = re.compile(
     rf".*/.*|(.*[._ -])?({_MEASURES}|rmse|wer|iou|map)([._@-]?(\d+|max|min|mean|best))?", re.IGNORECASE
@@ -23,7 +24,9 @@ _NUMBER = re.compile(r"[-+]?(\d+([\s'’.,]\d+)*[.,]?|[.,]\d+)(e[-+]?\d+)?|[-+]?
 
 def renamed(names: tuple[str, ...], lines: Iterable[Sequence[str]]) -> tuple[str, ...]:
     """The header in our own names, or as it is if the file is not W&B's, whose runtimes are bare seconds."""
-    if not {"created", "runtime"} <= {name.lower() for name in names} or Role.START in columns.roles(names):
+    lower = [name.lower() for name in names]
+    has_own_start = Role.START in columns.roles(names) and not {"notes", "tags"} <= set(lower)
+    if not {"created", "runtime"} <= set(lower) or has_own_start:
         return names
     rows = list(lines)
     numeric = {
@@ -31,20 +34,31 @@ def renamed(names: tuple[str, ...], lines: Iterable[Sequence[str]]) -> tuple[str
         for at, name in enumerate(names)
         if all(cells.is_blank(text := row[at].strip()) or _NUMBER.fullmatch(text) for row in rows)
     }
-    lower = [name.lower() for name in names]
     if names[lower.index("runtime")] not in numeric:
         return names
     # A setting may be called `name` too, but it comes after W&B's own column.
     own = {at: _READ.get(name, "") for at, name in enumerate(lower) if name in _READ and lower.index(name) == at}
-    own |= {at: "" for at, name in enumerate(lower) if name in _UNREAD.split(",") or not name[:1].strip("_")}
-    own |= {at: name for at, name in enumerate(names) if at not in own and Role.GPUS in columns.roles((name,))}
-    own |= {at: name for at, name in enumerate(names) if columns.is_extra(name)}
+    own |= {at: "" for at, name in enumerate(lower) if name in _UNREAD or not name[:1].strip("_")}
+    own |= {at: name for at, name in enumerate(names) if at not in own and _counts_gpus(name, at, rows)}
+    own |= {at: name for at, name in enumerate(names) if _says_its_kind(name, name in numeric)}
     rest = [name for at, name in enumerate(names) if at not in own]
     summary = {*filter(_METRIC.fullmatch, rest), *(_second_alphabet(rest) if "sweep" in lower else ())}
     return tuple(
         own.get(at, f"{'metrics' if name in summary and name in numeric else 'config'}.{name}")
         for at, name in enumerate(names)
     )
+
+
+def _counts_gpus(name: str, at: int, rows: list[Sequence[str]]) -> bool:
+    """A script's `gpu` is an index or a switch, and its `gpus` may be a list of devices, or -1 for all."""
+    if name.lower() == "gpu" or Role.GPUS not in columns.roles((name,)):
+        return False
+    return all(cells.is_blank(text := row[at].strip()) or re.fullmatch(r"\d+(,0+|\.\d+)?", text) for row in rows)
+
+
+def _says_its_kind(name: str, is_numeric: bool) -> bool:
+    """As `metrics.acc` does. A sweep's `metric.goal` is a setting, and `metrics/mAP` is a metric's whole name."""
+    return columns.is_extra(name) and "/" not in name and (is_numeric or not name.lower().startswith("metric"))
 
 
 def with_metrics(steps: list[Step], names: Collection[str]) -> list[Step]:
