@@ -4,7 +4,6 @@ import contextlib
 import time
 
 from supervisor.app import merging
-from supervisor.app.ask import ask
 from supervisor.app.claims import RENEW_SECONDS, Lease
 from supervisor.app.situations import look
 from supervisor.app.spending import NotAdmitted
@@ -13,10 +12,10 @@ from supervisor.github.pulls import last_pull, open_pull
 from supervisor.github.transport import GitHub
 from supervisor.model.config import WORKFLOW_NAMES
 from supervisor.model.errors import Outage, SupervisorError
-from supervisor.model.options import LOOP_OPTIONS, LoopQuestion
+from supervisor.model.options import LoopQuestion
 from supervisor.model.policy import Result, StageVerdict
 from supervisor.model.reasons import Action, Reason, Why
-from supervisor.model.records import Ask, State
+from supervisor.model.records import State
 from supervisor.model.snapshot import CheckState
 from supervisor.model.work import Situation, Stop, TurnKind, branch_of
 from supervisor.parsing.fingerprint import error_line
@@ -24,12 +23,12 @@ from supervisor.parsing.old_questions import loop_question
 from supervisor.rules.failing_checks import about_checks, first_raised_on
 from supervisor.rules.work import approved_of, is_overtaken, lacks_verdict, scope_breaches
 from supervisor.turn_end import messages as gates
-from supervisor.wording.questions import option_texts
 from supervisor.work import messages as say
 from supervisor.work import pulls, red_ci
 from supervisor.work.baseline import failure_before_work, tip_to_outlast
 from supervisor.work.git_hooks import Rejected
 from supervisor.work.jobs import Jobs
+from supervisor.work.questions import raise_blocker
 
 RERUNS = 2
 MERGE_TRIES = 3
@@ -342,9 +341,7 @@ class Driver:
         return any(loop_question(asked) == (question, pull) for asked, _ in self.found.answers)
 
     def _ask(self, question: LoopQuestion, blocked: str, evidence: str, pull: int = 0, tip: str = "") -> Stop:
-        record = Ask(question=question, pull=pull, options=LOOP_OPTIONS[question], tip=tip)
-        options = option_texts(LOOP_OPTIONS[question])
-        url, _ = ask(self.session, self.found.number, blocked, options, evidence=[evidence], record=record)
+        url = raise_blocker(self.session, self.found.number, question, blocked, [evidence], pull, tip)
         return say.asked(self.found, blocked, url)
 
     def park(self) -> None:

@@ -68,6 +68,9 @@ class Inspection:
             return replace(result, output=f"{result.output}\n\n{prompts.ignored_files(left_out)}".strip())
         return result
 
+    def finds_no_change(self) -> bool:
+        return self._is_start(self.files.snapshot())
+
     def ignored_in_scope(self) -> list[str]:
         return sorted(self._in_scope(self.ignored.of_agent()))
 
@@ -129,11 +132,14 @@ class Inspection:
             return prompts.nested_repositories(nested)
         if local := submodules.edited(self.files) or submodules.unpushed(self.files, self.branch.fork_point(), tree):
             return prompts.submodule_work(local)
-        if tree == self.branch.tree_of(self.branch.start) and not self.branch.merging:
+        if self._is_start(tree):
             return prompts.NO_CHANGE
         if marked := self.branch.with_markers(tree):
             return prompts.markers_left(marked)
         return self._unfit(tree)
+
+    def _is_start(self, tree: str) -> bool:
+        return tree == self.branch.tree_of(self.branch.start) and not self.branch.merging
 
     def _holds_work(self, repository: str) -> bool:
         """Whether a repository inside the worktree has files in the Scope, which the checks see and no commit holds."""

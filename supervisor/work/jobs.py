@@ -87,7 +87,7 @@ class Jobs:
         with Turn(self.session, found, TurnKind.PLAN) as turn:
             self.tell("Planning.")
             before = self.branch.tree.snapshot()
-            result, after = self._ask(found, turn, TurnKind.PLAN, prompt, self._feedback(found))
+            result, after = self._prompt_agent(found, turn, TurnKind.PLAN, prompt, self._feedback(found))
             reply = self.branch.to_post(result.output) if result else ""
             self.branch.restore(self.branch.tree.snapshot(), before)
             if result is None:
@@ -106,7 +106,7 @@ class Jobs:
         with Turn(self.session, found, TurnKind.IMPLEMENT) as turn:
             self.tell(say.round_begins(found))
             inspection = self.inspection(found)
-            result, after = self._ask(
+            result, after = self._prompt_agent(
                 found, turn, TurnKind.IMPLEMENT, self.loop.implement, self._to_mend(found, inspection)
             )
             if result is None:
@@ -135,7 +135,7 @@ class Jobs:
         # A red check or a review can be about the title alone, and a red check about nothing in the change.
         needs_no_file = (is_retitled or found.action is Action.REPAIR) and not self.branch.is_unfinished()
         if not needs_no_file and (result := self.inspection(found).of_work()).verdict is not StageVerdict.PASS:
-            if pull and self.failure and result.summary == prompts.NO_CHANGE:
+            if pull and self.failure and self.inspection(found).finds_no_change():
                 # What the turn was to mend must reach the next turn, and the person who is asked in the end.
                 head = self.inspection(found).of_head()
                 if head.verdict is StageVerdict.FAIL:
@@ -178,7 +178,7 @@ class Jobs:
             turn.succeeded()
         return replace(attempt, result=replace(attempt.result, output=self.branch.to_post(attempt.result.output)))
 
-    def _ask(
+    def _prompt_agent(
         self, found: Situation, turn: Turn, job: TurnKind, prompt: Prompt, feedback: Sequence[str]
     ) -> tuple[Result | None, Situation]:
         """The agent's reply, if its turn ended well and the task may go on, and how the task stands afterwards."""

@@ -179,6 +179,7 @@ def reasons_of(why, hostile):
         Why.BLOCKER_ABANDONED,
         Why.SUB_ISSUES_OPEN,
         Why.NO_STUDY,
+        Why.CHECKS_FAIL_ALREADY,
     )
     items = own.get(why) or (("2", "3") if why in numbers else (hostile, hostile, "abc1234"))
     return Reason(why, 1, items, Shortfall(1, Unit.TOKENS, 10, 9, 2))

@@ -10,9 +10,9 @@ from supervisor.app.situations import in_world
 from supervisor.app.spending import NotAdmitted
 from supervisor.model.amounts import Unit
 from supervisor.model.errors import Outage, Refused, SupervisorError
-from supervisor.model.options import LOOP_OPTIONS, LoopQuestion
+from supervisor.model.options import LoopQuestion
 from supervisor.model.reasons import Action, Due
-from supervisor.model.records import Ask, State, Step
+from supervisor.model.records import State, Step
 from supervisor.model.work import Situation, Stop
 from supervisor.rules.budget.steps import entries
 from supervisor.rules.dispatch import state_of
@@ -21,13 +21,13 @@ from supervisor.rules.unattended.readiness import relatives
 from supervisor.rules.unattended.standing import Failed, RunStanding
 from supervisor.rules.work import situation
 from supervisor.rules.world import World
-from supervisor.wording.questions import option_texts
 from supervisor.work import library
 from supervisor.work import messages as loop_says
 from supervisor.work.clone import Clone
 from supervisor.work.crew import Wishes
 from supervisor.work.jobs import Unavailable
 from supervisor.work.polling import wait_to_look_again
+from supervisor.work.questions import raise_blocker
 from supervisor.work.study import following
 from supervisor.work.study import messages as say
 from supervisor.work.study.checkout import Checkout, merged_commit
@@ -244,7 +244,5 @@ class RunDriver:
             self.tell(text)
 
     def _ask(self, question: LoopQuestion, blocked: str, *evidence: str) -> None:
-        options = LOOP_OPTIONS[question]
-        record = Ask(question=question, options=options)
         self.tell(f"Blocked: {blocked}.")
-        ask(self.session, self.number, blocked, option_texts(options), evidence=evidence, record=record)
+        raise_blocker(self.session, self.number, question, blocked, evidence)

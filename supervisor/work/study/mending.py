@@ -32,7 +32,7 @@ class Mender(Jobs):
         with Turn(self.session, found, TurnKind.MEND) as turn:
             prompt = Prompt(prompts.MEND, prompts.TIMEOUT)
             try:
-                result, _ = self._ask(found, turn, TurnKind.MEND, prompt, [*heard, *self._feedback(found)])
+                result, _ = self._prompt_agent(found, turn, TurnKind.MEND, prompt, [*heard, *self._feedback(found)])
             finally:
                 self.branch.reset(failed.step.commit)
             if result is None:
