@@ -47,7 +47,8 @@ class Branch:
         self.tree = clone.worktree(number, branch_of(number), self.pushed or self.base)
         self.room = room(self.tree)
         env, enclose = tokens.for_checks(), self.room.checks
-        self.hooks = Hooks(Workplace(worktree=self.tree, allowed=None, env=env, enclose=enclose, logs=self.room.logs))
+        place = Workplace(worktree=self.tree, allowed=None, env=env, enclose=enclose, logs=self.room.logs)
+        self.hooks = Hooks(place, self.room)
         self.start, self.withheld = self.tree.resolve(START), Withheld(self.tree)
         self._trees: dict[str, str] = {}
         self._vetted = ""  # the last commit that the `pre-push` hook passed

@@ -13,6 +13,7 @@ from supervisor.parsing.command_output import excerpt
 from supervisor.system import process
 from supervisor.system.git import Worktree
 from supervisor.turn_end.workplace import Workplace
+from supervisor.work.room import Room
 from supervisor.work.withheld import Withheld
 
 # For every git command of the loop's own in a worktree.
@@ -46,8 +47,8 @@ def hooks_folder(tree: Worktree) -> Path:
 class Hooks:
     """Each raises Rejected if the hook fails, and does nothing if there is none."""
 
-    def __init__(self, place: Workplace) -> None:
-        self._place, self._tree = place, place.worktree
+    def __init__(self, place: Workplace, room: Room) -> None:
+        self._place, self._tree, self._room = place, place.worktree, room
 
     def has(self, *names: str) -> bool:
         folder = hooks_folder(self._tree)
@@ -88,5 +89,7 @@ class Hooks:
             elif name != "post-checkout":
                 Withheld(self._tree).add_work(staged)
             how = "timed out" if done.timed_out else "failed"
-            raise Rejected(f"The repository's `{name}` hook {how}.", done.cannot_start or done.errors, log)
+            raise Rejected(
+                self._room.explained(f"The repository's `{name}` hook {how}."), done.cannot_start or done.errors, log
+            )
         return done.output

@@ -177,4 +177,5 @@ class Inspection:
             result = run_stages(steps, self.place).results[-1]
         if result.verdict is StageVerdict.ERROR:
             raise SupervisorError(result.summary)
-        return result
+        has_failed = result.verdict is StageVerdict.FAIL
+        return replace(result, summary=self.branch.room.explained(result.summary)) if has_failed else result

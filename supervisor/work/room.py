@@ -7,6 +7,11 @@ from supervisor.agents.protocol import Launch
 
 class Room:
     logs = ""  # a folder, in place of the usual one
+    refusal = ""  # which domains the last command could not reach, in words
+
+    def explained(self, failure: str) -> str:
+        """Why the last command failed. Its output is not always posted, and may not name the domain."""
+        return f"{failure} {self.refusal}".strip()
 
     def checks(self, launch: Launch) -> AbstractContextManager[Launch]:
         """For the setup, fixers, checks, Acceptance and git's hooks."""

@@ -10,6 +10,7 @@ from supervisor.agents.registry import AGENTS
 from supervisor.model.errors import SupervisorError
 from supervisor.model.work_config import WorkConfig
 from supervisor.parsing.config import parse_config
+from supervisor.work.confinement import mounts
 from supervisor.work.confinement.mounts import View
 from supervisor.work.confinement.sign_in import ModelAccess
 from tests.work.shop import PASS, WRITE
@@ -66,6 +67,16 @@ def test_programs_on_the_path_come_without_what_is_kept_beside_them(home, tmp_pa
         *(".cargo/bin", ".local/bin", ".local/pipx/venvs/tool/bin", ".local/pipx/venvs/tool/lib")
     }
     assert home / ".ssh/key" not in seen
+
+
+def test_a_link_in_a_system_folder_brings_the_program_that_it_leads_to(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(mounts, "SYSTEM", (*mounts.SYSTEM, tmp_path / "system"))
+    (folder := tmp_path / "system/bin").mkdir(parents=True)
+    write(tool := home / "tools/bin/tool").chmod(0o755)
+    (folder / "tool").symlink_to(tool)
+    (folder / "data").symlink_to(data := write(home / "data"))
+    seen = View(WorkConfig(), {"PATH": str(folder)}, home / "worktree", []).tools
+    assert (tool in seen, data in seen) == (True, False)
 
 
 def test_a_cli_gets_its_own_settings_without_other_services_tokens(home, tmp_path):

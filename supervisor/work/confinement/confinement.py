@@ -71,6 +71,7 @@ class Confinement(Room):
         self._network = Network(stack, self._folder, tools, domains, os.environ)
         clone = Path(tree.common.removesuffix("/.git"))
         self._view = View(config, os.environ, self._root, [clone, self._root.parent])
+        self._told: set[str] = set()  # refused domains
         self._git = GitView(tree, task[1], tell)
         self.move_planted()  # A worker that was killed did not get to.
 
@@ -146,8 +147,11 @@ class Confinement(Room):
                 yield Launch(argv, passed | env | places | self._network.environment(), launch.cwd)
             finally:
                 self.move_planted()
-            if refused := self._network.newly_refused():
-                self._tell(say.refused(refused))
+            refused = self._network.newly_refused()
+            self.refusal = say.refused(refused) if refused else ""
+            if untold := [domain for domain in refused if domain not in self._told]:
+                self._told.update(untold)
+                self._tell(say.refused(untold))
             # An agent that is not installed exits as in a shell, and the next one takes over.
             said = report.read_text(errors="replace")
             if said != entry.STARTED and (must_run or not said) and os.path.isdir(launch.cwd):

@@ -115,13 +115,23 @@ def _tools(env: Mapping[str, str], planted: list[Path]) -> Iterator[Path]:
     for folder in map(Path, env.get("PATH", "").split(os.pathsep)):
         if folder.is_absolute() and folder.is_dir() and not is_within(folder.resolve(), planted):
             yield from (folder, *_beside(folder))
-            if not is_within(folder, SYSTEM):
-                yield from linked_from(folder)
+            yield from _leading_out(folder) if is_within(folder, SYSTEM) else linked_from(folder)
+
+
+def _leading_out(folder: Path) -> Iterator[Path]:
+    """A link in a folder such as /usr/local/bin can lead to a program that is installed anywhere."""
+    inside = tuple(f"{each}/" for each in SYSTEM)
+    for link in _links_in(folder):
+        if not os.path.realpath(link).startswith(inside) and os.path.isfile(link) and os.access(link, os.X_OK):
+            yield from installed_with(link)
+
+
+def _links_in(folder: Path) -> list[Path]:
+    return [Path(path) for path in glob.glob(f"{glob.escape(str(folder))}/*") if os.path.islink(path)]
 
 
 def linked_from(folder: Path) -> set[Path]:
-    links = (Path(path) for path in glob.glob(f"{glob.escape(str(folder))}/*") if os.path.islink(path))
-    return {path for link in links for path in installed_with(link)}
+    return {path for link in _links_in(folder) for path in installed_with(link)}
 
 
 def installed_with(program: Path) -> Iterator[Path]:

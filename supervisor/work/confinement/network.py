@@ -28,7 +28,7 @@ class Network:
     ) -> None:
         self.sockets, self._log = folder / "sockets", folder / "proxy.log"
         self.sockets.mkdir()
-        self._told: set[str] = set()
+        self._refusals = 0
         places = {(host.lower(), int(port or 0)) for host, _, port in (each.partition(":") for each in entries)}
         remote = {(host, port) for host, port in places if host not in LOOPBACK}
         self._port = _start_proxy(stack, folder, tools, _settings(folder, self._log, remote, env))
@@ -45,9 +45,10 @@ class Network:
         return upper | {name.lower(): value for name, value in upper.items()} | {"NODE_USE_ENV_PROXY": "1"}
 
     def newly_refused(self) -> list[str]:
-        new = set(_REFUSED.findall(self._log.read_text(errors="replace"))) - self._told
-        self._told |= new
-        return sorted(new)
+        """The domains that were refused since the last call."""
+        refused = _REFUSED.findall(self._log.read_text(errors="replace"))
+        new, self._refusals = refused[self._refusals :], len(refused)
+        return sorted(set(new))
 
 
 def _settings(folder: Path, log: Path, remote: set[tuple[str, int]], env: Mapping[str, str]) -> list[str]:

@@ -183,6 +183,18 @@ def test_a_check_that_is_not_visible_inside_is_not_blamed_on_the_agent(shop, lab
     assert (shop.work(task).code, task.open) == (0, False)
 
 
+@pytest.mark.parametrize("where", ["hook", "check"])
+def test_a_failure_after_a_refused_domain_names_it_on_github(shop, where):
+    fetch = 'python -c \'import urllib.request as web; web.urlopen("http://" + "tools.invalid")\''
+    shop.configure("{confine: true, max_rounds: 1}")
+    if where == "hook":
+        hook(shop, "pre-commit", fetch)
+    task = shop.task(**{"Acceptance": "sh fetch"} if where == "check" else {})
+    shop.lab.owner.commit("main", {"fetch": fetch})
+    shop.work(task, f"{fetch}; {WRITE}", PATH=os.environ["PATH"])
+    assert "The confinement refused tools.invalid" in str(task.comments)
+
+
 def test_doctor_tries_it(shop, lab):
     shop.configure("{confine: true}")
     checks = {each["name"]: each["status"] for each in lab.owner.cli("doctor", "--json").json["checks"]}
