@@ -168,6 +168,17 @@ def test_updating_out_of_turn_wins_no_place(lab):
     assert places(first, second) == [1, 2]
 
 
+def test_an_update_made_before_any_sweep_saw_the_pull_join_keeps_its_turn(lab):
+    first, second = (lab.agent.pull(lab.publish(lab.owner.task(Merge="agent"))) for _ in range(2))
+    move_main(lab)
+    for pull in (first, second):
+        lab.green(pull)
+    refused(lab, first, "check_missing")
+    lab.check(first)
+    lab.sweep()
+    assert places(first, second) == [1, 2]
+
+
 def test_a_pull_whose_agent_has_gone_holds_up_the_next_for_ten_minutes(lab):
     gone, second = lab.ready_pull("agent"), lab.ready_pull("agent")
     move_main(lab)

@@ -104,7 +104,7 @@ def _held(world: World, report: PullReport) -> Ticket | None:
     if not must_be_up_to_date(world):
         return None
     if ticket is None:
-        ticket = (None if shown else _inherited(world, pull)) or Ticket(_joined_at(world, report, shown))
+        ticket = (None if shown else _inherited(world, report)) or Ticket(_joined_at(world, report, shown))
     ticket = replace(ticket, approved=report.grant is not None)
     if not ticket.turn.is_first or (line := world.fact(TheLine())) is None:
         return ticket
@@ -121,13 +121,15 @@ def _is_updated(world: World, pull: Pull) -> bool:
     return bool(before_update(world, pull, pull.head))
 
 
-def _inherited(world: World, pull: Pull) -> Ticket | None:
-    """An update keeps the PR's place, and begins its turn afresh."""
-    before = before_update(world, pull, pull.head)
-    status = _newest(world, world.fact(StatusHistory(before)) or ()) if before else None
-    if status is None or status.ticket is None:
+def _inherited(world: World, report: PullReport) -> Ticket | None:
+    """An update keeps the PR's place, and begins its turn afresh. It may come before a sweep has seen the PR join."""
+    pull = report.pull
+    if not (before := before_update(world, pull, pull.head)):
         return None
-    return Ticket(status.ticket.since, turn=Turn.UPDATE if status.ticket.turn.is_first else Turn.OTHERS)
+    status = _newest(world, world.fact(StatusHistory(before)) or ())
+    if status and status.ticket:
+        return Ticket(status.ticket.since, turn=Turn.UPDATE if status.ticket.turn.is_first else Turn.OTHERS)
+    return Ticket(_joined_at(world, report, None), turn=Turn.UPDATE) if has_tip(world, pull, world.repo.tip) else None
 
 
 def _joined_at(world: World, report: PullReport, shown: Status | None) -> int:
