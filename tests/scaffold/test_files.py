@@ -265,6 +265,32 @@ def test_a_package_that_npm_would_publish_whole_is_warned_once(project, package,
     assert init(project).notes == []
 
 
+@pytest.mark.parametrize(
+    ("own", "kinds"),
+    [
+        ([], ["issue and PR"]),
+        (["docs/PULL_REQUEST_TEMPLATE.md"], ["issue"]),
+        ([".github/ISSUE_TEMPLATE/config.yml"], ["PR"]),
+        ([".github/ISSUE_TEMPLATE/bug.md", "pull_request_template.md"], []),
+    ],
+)
+def test_templates_that_would_hide_the_shared_ones_of_the_owner_are_named_once(project, own, kinds):
+    for path in own:
+        checkout.write(project / path, "ours\n")
+    notes = [note for note in init(project).notes if "`.github` repository" in note]
+    assert [note.split("first ")[1].split(" templates")[0] for note in notes] == kinds
+    assert init(project).notes == []
+
+
+@pytest.mark.parametrize(
+    ("marker", "told"), [("package.json", True), ("Cargo.toml", True), ("go.mod", True), ("pyproject.toml", False)]
+)
+def test_checks_that_need_a_registry_which_the_new_config_shuts_out_are_named_once(project, marker, told):
+    checkout.write(project / marker, "{}")
+    assert any("work.domains" in note for note in init(project).notes) is told
+    assert init(project).notes == []
+
+
 def test_the_choice_between_two_presets_is_named(project):
     checkout.write(project / "Cargo.toml", "")
     assert not any("work.checks" in note for note in Adoption(project, None, InitOptions(OLD)).notes)

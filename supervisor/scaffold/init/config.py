@@ -41,6 +41,7 @@ def first_config(root: Path, remote: Remote | None, workflows: list[Workflow], b
         words.disabled(disabled),
         *(words.unreadable(workflow.error) for workflow in workflows if workflow.error),
         words.several_presets(presets),
+        words.needs_registry(presets[0]) if presets and presets[0] in guess.DOWNLOADING_PRESETS else "",
         words.agents(agents),
         words.borrowed_logins(remote.recent.agent_branches if remote else ()),
     ]

@@ -57,6 +57,13 @@ def several_presets(presets: Sequence[str]) -> str:
     )
 
 
+def needs_registry(preset: str) -> str:
+    return (
+        f"The {preset} checks of `supervisor work` download your dependencies, and the confinement lets nothing "
+        "through yet. Before you use that command, list your package registry under `work.domains`."
+    )
+
+
 def agents(logins: Sequence[str]) -> str:
     return _note("These hosted agents opened PRs or pushed lately, so they are under `agents`:", logins)
 

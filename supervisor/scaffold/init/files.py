@@ -155,6 +155,7 @@ class Adoption:
             if path not in changes.written:
                 changes.drop(path)
         changes.set_manifest(self._manifest())
+        self._note_first_templates()
         self._handle_ignored_files()
 
     def _manifest(self) -> Manifest:
@@ -190,6 +191,15 @@ class Adoption:
         created = [change.path for change in self.changes.all if change.kind is ChangeKind.CREATED]
         if created and guess.npm_publishes_everything(self.root):
             self.notes.append(words.packed_by_npm(sorted({Path(path).parts[0] for path in created})))
+
+    def _note_first_templates(self) -> None:
+        created = {change.path for change in self.changes.all if change.kind is ChangeKind.CREATED}
+        is_first = {
+            "issue": not any((self.root / render.FORMS_DIR).glob("*")),
+            "PR": render.PULL_TEMPLATE_PATH in created,
+        }
+        if not self.last.files and (kinds := [kind for kind, first in is_first.items() if first]):
+            self.notes.append(words.hides_shared_templates(kinds))
 
     def _wants_pull_template(self) -> bool:
         """No gate needs it, so it comes last, and only where there is room."""

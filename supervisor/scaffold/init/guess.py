@@ -16,6 +16,7 @@ _PRESET_MARKERS = {
     "python": ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
     "node": ("package.json",),
 }
+DOWNLOADING_PRESETS = ("rust", "go", "node")
 # These report only on a PR for which a workflow has sent them its results.
 _FED_BY_WORKFLOWS = ("codecov/", "coverage/", "codeql", "sonar")
 

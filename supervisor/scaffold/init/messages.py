@@ -131,6 +131,13 @@ def packed_by_npm(names: Sequence[str]) -> str:
     )
 
 
+def hides_shared_templates(kinds: Sequence[str]) -> str:
+    return (
+        f"These are the repository's first {' and '.join(kinds)} templates, so GitHub stops offering any that its "
+        "owner shares from a `.github` repository. To keep those, copy them here."
+    )
+
+
 def already_tasks(numbers: Sequence[int]) -> str:
     listed = listing((f"#{number}" for number in numbers), 20)
     return (
