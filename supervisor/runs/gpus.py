@@ -156,6 +156,10 @@ def _allocated(env: Mapping[str, str]) -> float | None:
         return count_of(env.get("SLURM_GPUS_PER_TASK", "")) or on_node / _tasks_here(env)
     if (total := count_of(env.get("SLURM_GPUS", ""))) is not None:
         return total
+    # Nodes may have unequal numbers of tasks, and so of GPUs.
+    per_task, tasks = (count_of(env.get(f"SLURM_{name}", "")) for name in ("GPUS_PER_TASK", "NTASKS"))
+    if per_task and tasks and on_node == per_task * _tasks_here(env):
+        return per_task * tasks
     each = on_node or count_of(env.get("SLURM_GPUS_PER_NODE", ""))
     return each and each * (count_of(env.get("SLURM_JOB_NUM_NODES", "")) or 1)
 

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Starts a one-node Slurm with four pretend GPUs, then runs its arguments. Call it only as scripts/integration/slurm does.
+# Starts a Slurm whose nodes have four pretend GPUs each, then runs its arguments. It has one node, or those that NODES
+# names. Call it only as scripts/integration/slurm does.
 set -euo pipefail
 [ $$ = 1 ] && [ "$(ip -oneline link show up | wc -l)" = 0 ] || { echo "This needs new network and PID namespaces." >&2; exit 1; }
 
 mount -t tmpfs -o mode=755 tmpfs /run
 dir=/run/cluster
+read -ra nodes <<<"${NODES:-node}"
 mkdir -p $dir/{state,spool,db} /run/munge /run/mysqld
 hostname node
 ip link set lo up
@@ -47,9 +49,10 @@ ClusterName=lab
 SlurmctldHost=node
 SlurmUser=root
 StateSaveLocation=$dir/state
-SlurmdSpoolDir=$dir/spool
+SlurmdSpoolDir=$dir/spool/%n
+SlurmdPidFile=$dir/slurmd-%n.pid
 SlurmctldLogFile=$dir/slurmctld.log
-SlurmdLogFile=$dir/slurmd.log
+SlurmdLogFile=$dir/slurmd-%n.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -64,15 +67,18 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=node
 AccountingStorageTRES=gres/gpu,gres/gpu:a100
 AccountingStoreFlags=job_comment
-NodeName=node CPUs=8 RealMemory=1000 Gres=gpu:a100:4
-PartitionName=main Nodes=node Default=YES State=UP
+PartitionName=main Nodes=ALL Default=YES State=UP
 CONF
+for n in "${!nodes[@]}"; do
+  mkdir "$dir/spool/${nodes[n]}"
+  echo "NodeName=${nodes[n]} NodeHostname=node Port=$((17000 + n)) CPUs=8 RealMemory=1000 Gres=gpu:a100:4" >>$SLURM_CONF
+done
 for n in 0 1 2 3; do mknod $dir/gpu$n c 1 3; done
 echo "Name=gpu Type=a100 File=$dir/gpu[0-3]" >$dir/gres.conf
 
 slurmdbd
 until_ready sacctmgr --noheader list cluster
 slurmctld
-slurmd
-until_ready sh -c 'sinfo --noheader --format=%t | grep -x idle'
+for name in "${nodes[@]}"; do slurmd -N "$name"; done
+until_ready sh -c '[ "$(sinfo --noheader --format=%t)" = idle ]'
 "$@"

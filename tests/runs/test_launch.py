@@ -99,12 +99,18 @@ def test_bad_usage_reserves_nothing(lab, bench, words, message):
     assert message in result.err
 
 
+UNEVEN = {"SLURM_JOB_NUM_NODES": "2", "SLURM_NTASKS": "6", "SLURM_GPUS_PER_TASK": "1"}
+
+
 @pytest.mark.parametrize(
     ("env", "gpus"),
     [
         ({"SLURM_GPUS": "a100:8", "SLURM_GPUS_ON_NODE": "4", "CUDA_VISIBLE_DEVICES": "0"}, 8),
         ({"SLURM_GPUS_ON_NODE": "4", "SLURM_JOB_NUM_NODES": "2"}, 8),
         ({"SLURM_GPUS": "8", "SLURM_STEP_GPUS": "0,1", "SLURM_JOB_NUM_NODES": "4"}, 2),
+        (UNEVEN | {"SLURM_TASKS_PER_NODE": "4,2", "SLURM_GPUS_ON_NODE": "4"}, 6),
+        (UNEVEN | {"SLURM_TASKS_PER_NODE": "2,4", "SLURM_GPUS_ON_NODE": "2"}, 6),
+        (UNEVEN | {"SLURM_TASKS_PER_NODE": "3(x2)", "SLURM_GPUS_ON_NODE": "4"}, 8),
         ({"CUDA_VISIBLE_DEVICES": "0,2,-1,1"}, 2),
         ({"CUDA_VISIBLE_DEVICES": "GPU-ab, MIG-cd/1/0"}, 2),
         ({"CUDA_VISIBLE_DEVICES": ""}, 0),
