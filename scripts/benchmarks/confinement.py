@@ -57,7 +57,7 @@ def main():
         tree, started = worktree(Path(folder)), time.perf_counter()
         confined = Confinement(stack, working_tools(), WorkConfig(), (), (NO_GITHUB, 1), print, tree)
         once = 1000 * (time.perf_counter() - started)
-        times = [(turn(Room(), tree), turn(confined, tree)) for _ in range(TURNS)]
+        times = [(turn(Room(tree), tree), turn(confined, tree)) for _ in range(TURNS)]
     added, cpu = (statistics.median(inside[i] - plain[i] for plain, inside in times) for i in (0, 1))
     print(f"Once for a task: {once:.0f} ms")
     print(f"Added to a turn, median of {TURNS}: {cpu:.0f} ms of CPU time")

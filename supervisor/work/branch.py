@@ -37,7 +37,7 @@ class Branch:
     """`base` and `pushed` are the heads of the default branch and of this one on GitHub, as of the last `fetch`."""
 
     def __init__(
-        self, clone: Clone, number: int, name: str, login: str, room: Callable[[Worktree], Room] = lambda _: Room()
+        self, clone: Clone, number: int, name: str, login: str, room: Callable[[Worktree], Room] = Room
     ) -> None:
         self.clone, self.number, self.name, self.login = clone, number, name, login
         # An adopted branch keeps its name on GitHub alone, since the clone may have it checked out.

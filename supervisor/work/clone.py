@@ -25,6 +25,7 @@ from supervisor.work import messages as say
 from supervisor.work import submodules, tokens
 from supervisor.work.git_hooks import NO_HOOKS
 from supervisor.work.ignored import IgnoredFiles
+from supervisor.work.permissions import unlock
 from supervisor.work.withheld import START
 
 # A checkout downloads LFS objects and submodules.
@@ -167,6 +168,7 @@ class Clone:
 
     def _clear(self, number: int) -> None:
         (self._state / f"{number}.ready").unlink(missing_ok=True)
+        unlock(self.path(number))
         self.tree.attempt("worktree", "remove", "--force", "--force", str(self.path(number)))
         shutil.rmtree(self.path(number), ignore_errors=True)
 

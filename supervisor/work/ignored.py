@@ -95,12 +95,16 @@ class IgnoredFiles:
             _move(self._root / path, kept / path)
 
 
+def is_of_tools(folder: Path) -> bool:
+    return folder.name in _TOOL_FOLDERS or any(os.path.lexists(f"{folder}/{mark}") for mark in _TOOL_MARKS)
+
+
 def _files_of(path: Path, skip_tools: bool = True) -> Iterator[Path]:
     if skip_tools and path.name in _TOOL_FOLDERS:
         return
     if path.is_symlink() or path.is_file():
         yield path
-    elif path.is_dir() and not (skip_tools and any(os.path.lexists(path / mark) for mark in _TOOL_MARKS)):
+    elif path.is_dir() and not (skip_tools and is_of_tools(path)):
         for each in path.iterdir() if os.access(path, os.R_OK | os.X_OK) else ():
             yield from _files_of(each, skip_tools)
 

@@ -180,7 +180,7 @@ class Worker:
         self, stack: contextlib.ExitStack, tools: Tools | None, found: Situation, crew: Crew, tree: Worktree
     ) -> Room:
         if tools is None:
-            return Room()
+            return Room(tree)
         task, tell = (self.session.github.access, found.number), functools.partial(self._tell, found.number)
         return Confinement(stack, tools, found.repo.config.work, (*crew.agents, *crew.reviewers), task, tell, tree)
 

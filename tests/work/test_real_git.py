@@ -201,6 +201,16 @@ def test_the_checks_see_no_empty_folder_but_the_setups(shop, lab):
     assert states(task)[:3] == ["implement failed", "implement failed", "implement succeeded"]
 
 
+def test_what_a_command_locks_is_unlocked_for_a_user_who_is_not_root(shop, lab):
+    (outside := lab.directory / "outside").mkdir(mode=0o500)
+    lab.owner.commit("main", {".gitignore": "build/\n"})
+    lock = f"mkdir -p build/m; touch build/m/f; ln -s {outside} build/link; chmod 0 build/m/f; chmod 500 build/m"
+    task = shop.task()
+    shop.work(task, f"{WRITE}; {lock}; {ASK}")
+    folder = shop.worktree(task) / "build/m"
+    assert [path.stat().st_mode & 0o777 for path in (folder, folder / "f", outside)] == [0o700, 0o400, 0o500]
+
+
 def test_a_sparse_clone_that_ignores_file_modes_merges_what_was_checked(shop, lab):
     lab.owner.commit("main", {"src/b.py": "b\n", "other/c": "c\n"})
     git(shop.clone, "sparse-checkout", "set", "other")

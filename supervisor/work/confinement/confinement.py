@@ -56,8 +56,9 @@ class Confinement(Room):
         tell: Callable[[str], None],
         tree: Worktree,
     ) -> None:
+        super().__init__(tree)
         self._task, self.logs = task, f"{tree.common}/supervisor/logs/task-{task[1]}"
-        self._tools, self._config, self._tell, self._root = tools, config, tell, Path(tree.root)
+        self._tools, self._config, self._tell = tools, config, tell
         # A socket's path can have 107 bytes, which a long TMPDIR would use up.
         private = tempfile.TemporaryDirectory(prefix="supervisor-", dir="/tmp", ignore_cleanup_errors=True)
         self._folder = Path(stack.enter_context(private)).resolve()
@@ -184,6 +185,7 @@ class Confinement(Room):
         return home
 
     def move_planted(self) -> None:
+        self._unlock()  # A locked folder would hide one.
         if moved := self._git.move_planted():
             self._tell(say.moved_repositories(moved))
 
