@@ -20,9 +20,9 @@ CONFIG_BYTES, METRICS_BYTES = 24_000, 8_000
 REDACTED = "[redacted]"
 # Not every `token`: `pad_token` is a setting.
 _SECRET = r"(?:passw(?:or)?d|secret|(?:api|access|secret|private|wandb)[_-]?key|(?:auth|access|api|hf|hub)[_-]?token)"
-_SECRET_KEY = re.compile(rf"{_SECRET}$|(?:^|\.)token$", re.IGNORECASE)
+_SECRET_KEY = re.compile(rf"{_SECRET}$|(?:^|\.)(?:token|pass|pwd|passphrase)$", re.IGNORECASE)
 _SECRET_ARGUMENT = re.compile(
-    rf"({_SECRET}=|--(?:[\w.-]{{0,40}}{_SECRET}|token)[= ])[^\s'\"$-][^\s'\"]{{7,}}", re.IGNORECASE
+    rf"({_SECRET}=|\.(?:pass|pwd)=|--(?:[\w.-]{{0,40}}{_SECRET}|token)[= ])[^\s'\"$-][^\s'\"]{{7,}}", re.IGNORECASE
 )
 
 

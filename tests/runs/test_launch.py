@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from supervisor.model.records import State, Step
+from supervisor.runs import outputs
 from supervisor.runs.gpus import find_gpus
 from supervisor.runs.messages import too_many_values
 from tests.lab import record_of
@@ -63,6 +65,12 @@ def test_the_record_has_the_config_metrics_and_commit_but_no_secret(lab, bench):
     assert (first["config"], first["metrics"]) == (config, {"val.acc": 0.5, "curve": 2})
     assert (first["commit"], first["dirty"], second["dirty"], second["state"]) == (head, False, True, "succeeded")
     assert "hunter2" not in str(issue.comments)
+
+
+def test_a_setting_called_pass_is_a_secret():
+    step = Step("run:a", State.SUCCEEDED, config={"db.pass": "open-sesame", "first_pass": "beam-search"})
+    assert outputs.publishable(step, []).config == {"db.pass": "[redacted]", "first_pass": "beam-search"}
+    assert outputs.without_secrets("python t.py db.pass=open-sesame") == "python t.py db.pass=[redacted]"
 
 
 def test_a_huge_config_keeps_what_the_study_names(lab, bench):
