@@ -9,13 +9,20 @@ _CLOSES_A_PIPE = re.compile(r"\byes\s*+\||\|\s*+(head\b|grep\s+-\w*[qm])")
 # These fail harmlessly, as when a folder is already there. `eval` is the wrapper's own.
 _CHORES = "mkdir rm rmdir ln kill pkill killall nvidia-smi rocm-smi grep test [ [[ (( let eval"
 _IS_CHORE = "|".join(f"{shlex.quote(name + ' ')}*" for name in _CHORES.split())
+_TESTS_A_CODE = re.compile(r"\|\||\b(if|while|until)\b|(^|\s)!\s")
 # After a pipe the shell names only its last command, so a pipe is never a chore.
-_NOTE_FAILURE = (
-    '_now=$? _piped=${PIPESTATUS[1]:+pipe}; case "$_piped$BASH_COMMAND " in '
-    f"{_IS_CHORE}) ;; *) _crash=${{_crash:-$_now}};; esac"
-)
-# Unlike `set -e`, this lets the rest of the line run, which may save a log or clean up.
-_KEEP_FAILURE = f'_line=$1; shift; trap {shlex.quote(_NOTE_FAILURE)} ERR; eval "$_line"; exit "${{_crash:-$?}}"'
+_LOOK = "_now=$? _piped=${PIPESTATUS[1]:+pipe}"
+_NOTE = f'case "$_piped$_ran " in {_IS_CHORE}) ;; *) _crash=${{_crash:-$_now}};; esac'
+_ON_FAILURE = f"trap {shlex.quote(f'{_LOOK} _ran=$BASH_COMMAND; {_NOTE}')} ERR; "
+# That trap misses a failure before `&&`, which the next command can still see. In a pipe, `$?` is that of before it.
+_LOOK_BACK = f'{_LOOK}; case $_now in 0|"$_seen") ;; *) {_NOTE};; esac; _seen=$_now _ran=$BASH_COMMAND'
+_BEFORE_EACH = f"trap {shlex.quote(_LOOK_BACK)} DEBUG; "
+
+
+def _keeping_failures(line: str) -> str:
+    """A script that runs its argument. Unlike `set -e` it runs all of it, since the rest may save a log or clean up."""
+    traps = _ON_FAILURE + _BEFORE_EACH * ("&&" in line and not _TESTS_A_CODE.search(line))
+    return f'_line=$1; shift; {traps}eval "$_line"; exit "${{_crash:-$?}}"'
 
 
 def argv_of(line: str, for_slurm: bool) -> tuple[str, ...]:
@@ -25,5 +32,5 @@ def argv_of(line: str, for_slurm: bool) -> tuple[str, ...]:
     if not shutil.which("bash"):
         return ("sh", "-c", line)
     is_strict = _LOGS_OUTPUT.search(line) and not _CLOSES_A_PIPE.search(line)
-    script = (_KEEP_FAILURE, "bash", line) if ";" in line else (line,)
+    script = (_keeping_failures(line), "bash", line) if ";" in line else (line,)
     return ("bash", *(("-o", "pipefail") if is_strict else ()), "-c", *script)
