@@ -1,5 +1,6 @@
 """Four workers land twenty PRs through the queue. CI really runs each head's files."""
 
+import re
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ from tests.work.test_dispatch import switch_on
 
 pytestmark = pytest.mark.slow
 
-WORKERS, TASKS = 4, 20
+WORKERS, TASKS, CI_SECONDS = 4, 20, 480
 CLASHES = {1: "sed -i s/old_a/new_a/ src/lib.py", 2: "echo 'old_a()' > src/use_a.py"}
 CLASHES |= {9: "echo 'old_b()' > src/use_b.py", 10: "sed -i s/old_b/new_b/ src/lib.py"}
 MEND = "for f in a b; do grep -q new_$f src/lib.py && sed -i s/old_$f/new_$f/ src/*.py; done; true"
@@ -34,34 +35,54 @@ class RunningShop(Shop):
         return self.judged[sha]
 
 
-def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(lab):
+def open_shop(lab):
     switch_on(lab, WORKERS)
     lab.configure(f"{QUEUE}work: {{workers: {WORKERS}}}\n")
-    lab.owner.commit("main", {"src/lib.py": "def old_a(): pass\ndef old_b(): pass\n"})
-    shop, start = RunningShop(lab), main_tip(lab)
-    clones = [shop.new_clone(f"worker{each}") for each in range(WORKERS)]
-    approved = []
-    for first in range(0, TASKS, WORKERS):
-        at_work = {}
-        for index, clone in enumerate(clones, first):
-            is_persons = index not in CLASHES and index % 2
-            task = lab.owner.task(Acceptance="test -d src", Merge="human" if is_persons else "agent")
-            lab.owner.comment(task, "publish")
-            at_work[task] = clone, shop.script(CLASHES.get(index, f"echo 'x = 1' > src/t{index}.py"), MEND)
+    lab.owner.commit("main", {"src/lib.py": "def old_a(): pass\n\n\ndef old_b(): pass\n"})
+    shop = RunningShop(lab)
+    return shop, [shop.new_clone(f"worker{each}") for each in range(WORKERS)]
+
+
+def land(lab, shop, clones, indexes):
+    """Open these PRs together, and work until all have landed. Returns those that a person said `merge` to."""
+    at_work, approved = {}, []
+    for index in indexes:
+        is_persons = index not in CLASHES and index % 2
+        task = lab.owner.task(Acceptance="test -d src", Merge="human" if is_persons else "agent")
+        lab.owner.comment(task, "publish")
+        agent = shop.script(CLASHES.get(index, f"echo 'x = 1' > src/t{index}.py"), MEND)
+        at_work[task] = clones[index % WORKERS], agent
+    lab.sweep()
+    for _ in range(8 + len(indexes)):
+        for task, (clone, agent) in at_work.items():
+            if task.open and not is_behind_others(task):
+                shop.work(task, agent, PASS, "--wait", "0s", clone=clone)
+        lab.tick(CI_SECONDS)
+        shop.run_ci()
         lab.sweep()
-        for _ in range(12):
-            for task, (clone, agent) in at_work.items():
-                if task.open:
-                    shop.work(task, agent, PASS, "--wait", "0s", clone=clone)
-            shop.run_ci()
-            lab.sweep()
-            for item in lab.owner.cli("inbox", "--json").json["items"]:
-                assert item["reply"] == f"merge #{item['number']}", item["text"]
-                approved.append(item["number"])
-                lab.owner.comment(item["number"], "merge")
-            if not any(task.open for task in at_work):
-                break
-        assert [task.number for task in at_work if task.open] == []
+        for item in lab.owner.cli("inbox", "--json").json["items"]:
+            assert item["reply"] == f"merge #{item['number']}", item["text"]
+            approved.append(item["number"])
+            lab.owner.comment(item["number"], "merge")
+        if not any(task.open for task in at_work):
+            break
+    assert [task.number for task in at_work if task.open] == []
+    return approved
+
+
+def is_behind_others(task):
+    """The second in line goes on as soon as the first has merged."""
+    place = re.search(r"is (\d+)\w\w in line", task.card)
+    return place and int(place[1]) > 2
+
+
+@pytest.mark.parametrize(("at_once", "most_updates"), [(WORKERS, TASKS), (TASKS, TASKS + 1)])
+def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(lab, at_once, most_updates):
+    """Of PRs that are open together, each but the first needs an update. One that fails on it needs another."""
+    shop, clones = open_shop(lab)
+    start, approved = main_tip(lab), []
+    for first in range(0, TASKS, at_once):
+        approved += land(lab, shop, clones, range(first, first + at_once))
 
     git(shop.clone, "fetch", "--quiet", "origin")
     landed = git(shop.clone, "rev-list", f"{start}..origin/main").split()
@@ -69,5 +90,5 @@ def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(l
     assert len(approved) == len(set(approved)) == 8
     updates = [sha for sha in shop.judged if len(git(shop.clone, "rev-parse", f"{sha}^@").split()) == 2]
     print(f"{len(updates)} CI runs for updates")
-    assert len(updates) <= TASKS
+    assert len(updates) <= most_updates
     assert [shop.judged[sha][0] for sha in updates].count("failure") == 2
