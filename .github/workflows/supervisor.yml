@@ -115,6 +115,12 @@ jobs:
                       || contains(github.event.comment.body, '結題')
                       || contains(github.event.comment.body, '暂停')
                       || contains(github.event.comment.body, '暫停')
+                      || contains(github.event.comment.body, 'before merging')
+                      || contains(github.event.comment.body, 'for merging')
+                      || startsWith(github.event.comment.body, 'wait')
+                      || startsWith(github.event.comment.body, 'please wait')
+                      || startsWith(github.event.comment.body, 'not yet')
+                      || startsWith(github.event.comment.body, 'dnm')
                       || (contains(github.event.issue.labels.*.name, 'needs-decision')
                         && github.event.sender.type != 'Bot')
                       || (github.event.issue.pull_request
@@ -123,9 +129,18 @@ jobs:
                           || contains(github.event.comment.body, 'go ahead')
                           || contains(github.event.comment.body, 'ship it')
                           || contains(github.event.comment.body, '👍')
+                          || contains(github.event.comment.body, 'sgtm')
+                          || contains(github.event.comment.body, 'sounds good')
+                          || contains(github.event.comment.body, 'good to go')
+                          || contains(github.event.comment.body, 'utack')
+                          || contains(github.event.comment.body, '可以')
                           || startsWith(github.event.comment.body, 'yes')
                           || startsWith(github.event.comment.body, 'ok')
-                          || startsWith(github.event.comment.body, '+1')))))))))))
+                          || startsWith(github.event.comment.body, '+1')
+                          || (startsWith(github.event.comment.body, '@')
+                            && (contains(github.event.comment.body, ' yes')
+                              || contains(github.event.comment.body, ' ok')
+                              || contains(github.event.comment.body, ' +1')))))))))))))
     runs-on: ubuntu-latest
     timeout-minutes: 15
     # On the job, so that an event that is skipped cannot displace a sweep that is waiting.

@@ -91,6 +91,18 @@ _PUTS_OFF = re.compile(
     r"|[不别別勿].{0,3}合|[等但先再才]|不[过過]|之?[前后後]|改完|明天|下[周週]|[暂暫稍]",
     _FLAGS,
 )
+# A clause that asks for no merge yet. It is only ever answered with a hint.
+_PLEA = re.compile(
+    r"(?:^|[.,!;:\n] ?| - |\bbut )(?:@[\w-]+,? )*(?:(?:please|pls|plz|just|so|let'?s|(?:can|could) (?:we|you)),? )*"
+    r"(?:(?:do ?n'?t|do not|not|(?:we|you) (?:should|must) ?(?:not|n't)) (?:auto-?)?merge"
+    r"(?! (?:main|master|conflicts?|commits?|the (?!pr|pull))\b)"
+    r"|(?:this|it) (?:(?:should|must) ?(?:not|n't) be merged|is ?(?:not|n't) ready (?:to|for) merg(?:e|ing))"
+    r"|not ready (?:to|for) merg(?:e|ing)|no merge (?:yet|until|before)|hold (?:off|the merge)"
+    r"|wait\b[^.!\n]{0,60}\b(?:before|to) (?:you |we )?merg(?:e|ing))\b"
+    r"|^(?:(?:please )?(?:wait|hold on)|not yet|dnm)(?:,? please)?[.!]*$"
+    r"|(?:[别別勿]|不要|[先暂暫][时時]?不)(?:急[着著])?合[并併](?![冲衝])",
+    _FLAGS,
+)
 # "then merge" ends an earlier comment's sentence, and "please approve this" asks somebody else for their word.
 _NOT_THEIR_WORD = re.compile(
     rf"^(?:and|then)\b|\b(?:{_PLEASE}),? approve\b|(?:[请請]|麻[烦煩]) ?(?:批准|[确確][认認]|同意)", _FLAGS
@@ -146,6 +158,11 @@ def without_pleasantries(line: str) -> str:
 def puts_off_merge(text: str) -> bool:
     """Whether the text may say "not yet". A false alarm costs one `merge`."""
     return bool(_PUTS_OFF.search(text.translate(_HALF_WIDTH)))
+
+
+def asks_not_to_merge(text: str) -> bool:
+    """Whether the text plainly says "not yet". Unlike `puts_off_merge`, it lets ordinary talk pass."""
+    return bool(_PLEA.search(re.sub(r"[*_]", "", re.sub(r"(?s)```.*?```|`[^`\n]*`", "code", text))))
 
 
 def has_doubt(line: str) -> bool:

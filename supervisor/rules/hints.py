@@ -4,26 +4,31 @@ import re
 
 from supervisor.model.commands import FRIENDLY_SINCE, GRAMMAR, Assent, Command, NearMiss, Verb
 from supervisor.model.config import QUESTION_LABEL
+from supervisor.model.forms import Kind
 from supervisor.model.outlook import Announcement, Asked, News, Reply
 from supervisor.model.reasons import OnMerge, Reason, Why
 from supervisor.model.records import Notice, Refusal, Topic
 from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
-from supervisor.parsing.commands import own_lines, says_yes
-from supervisor.parsing.pleasantries import opens_with_assent
+from supervisor.parsing.commands import MAX_LINE, MOST_LINES, own_lines, parse_comment, says_yes
+from supervisor.parsing.pleasantries import as_seen, asks_not_to_merge, opens_with_assent
 from supervisor.rules.agenda import agenda, is_watched
-from supervisor.rules.family import open_pulls
+from supervisor.rules.family import above, open_pulls
 from supervisor.rules.grammar import was_passed_over, was_read_by
+from supervisor.rules.holds import holds
 from supervisor.rules.merge.gate import pull_report
 from supervisor.rules.merge.gating import was_shown
 from supervisor.rules.posted import reply_keys
+from supervisor.rules.publish.standing import last_approval
 from supervisor.rules.questions import all_asked, answers, unanswered
 from supervisor.rules.roles import is_approver, is_supervisor
-from supervisor.rules.trust import records
+from supervisor.rules.supervision import is_kind
+from supervisor.rules.trust import decisions, records
 from supervisor.rules.world import World
 
 HINT = "hint"
 SHORT = 40  # characters. Under a gate's question, anything longer is a discussion, unless it starts with a yes
 _TO_ANOTHER = re.compile(r"(?:(?:cc|(?:friendly )?ping):? )?@", re.IGNORECASE)
+_NAMES = re.compile(r"(?:@[\w-]+(?:\[bot\])?[\s,:]+)+")
 
 
 def hint_for_reply(world: World, thread: Issue | Pull) -> list[Reply]:
@@ -52,6 +57,9 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
         found = [_reason(each) for each in asked] or _merges(world, thread, comment)
     elif parsed is None and was_read_by(world, FRIENDLY_SINCE, comment.at):
         found = [_reason(each) for each in asked if _may_answer(comment, each) and not _was_hinted(world, thread, each)]
+        found += _hold(world, thread, comment)
+        if not (found or asked) and _is_yes_to_someone(comment):
+            found = _merges(world, thread, comment)
     else:
         return []
     return found if found and is_approver(world, comment.author) else []
@@ -73,6 +81,34 @@ def _may_answer(comment: Comment, asked: Asked) -> bool:
 
 def _was_hinted(world: World, thread: Thread, asked: Asked) -> bool:
     return any(said.choice == HINT and each.id > asked.comment.id for each, said in records(world, thread, Refusal))
+
+
+def _is_yes_to_someone(comment: Comment) -> bool:
+    text = "\n".join(own_lines(comment.body))
+    said = parse_comment(text[named.end() :]) if (named := _NAMES.match(text)) else None
+    return isinstance(said, Assent) or (isinstance(said, Command) and said.verb is Verb.MERGE)
+
+
+def _is_plea(comment: Comment) -> bool:
+    lines = own_lines(comment.body)[:MOST_LINES] if comment.record is None and comment.parsed is None else []
+    return asks_not_to_merge("\n".join(as_seen(line[:MAX_LINE]) for line in lines))
+
+
+def _hold(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason]:
+    """A negation never acts, so "don't merge yet" is told of `hold`, once on each thread."""
+    if not _is_plea(comment) or holds(world, thread):
+        return []
+    if isinstance(thread, Issue):
+        published = last_approval(world, thread)
+        if not (is_kind(world, thread, Kind.CODE) and published and published[0].at <= comment.at):
+            return []
+    near = {each.number for each in above(world, thread)}
+    near |= {pull.number for pull in open_pulls(world, thread)} if isinstance(thread, Issue) else set()
+    later = (each for _, each in decisions(world) if each.order > comment.id and each.target in near)
+    if any(each.choice in (Verb.HOLD, Verb.RELEASE) for each in later):
+        return []
+    was_told = any(each.key in reply_keys(world, thread) and _is_plea(each) for each in thread.comments)
+    return [] if was_told else [Reason(Why.NO_ANSWER, thread.number, (Verb.HOLD,))]
 
 
 def _merges(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason]:

@@ -12,15 +12,21 @@ _UNDER_A_QUESTION = f"""\
 || (contains(github.event.issue.labels.*.name, '{QUESTION_LABEL}')
   && github.event.sender.type != 'Bot')"""
 # A merge-ready PR has no label. The hint for a rarer assent waits for the next sweep.
-_IN_ASSENTS = ("lgtm", "looks good", "go ahead", "ship it", "👍")
+_IN_ASSENTS = ("lgtm", "looks good", "go ahead", "ship it", "👍", "sgtm", "sounds good", "good to go", "utack", "可以")
 _STARTS_OF_ASSENTS = ("yes", "ok", "+1")
+# Ways to say "don't merge yet" that hold no command's word.
+_IN_PLEAS = ("before merging", "for merging")
+_STARTS_OF_PLEAS = ("wait", "please wait", "not yet", "dnm")
 
 
 def on_supervised_threads() -> str:
     words = [line for verb in Verb for line in _conditions(verb, verb.traits.wakes)]
-    words += [f"|| contains({_BODY}, '{word}')" for word in CHINESE_WORDS]
+    words += [f"|| contains({_BODY}, '{word}')" for word in (*CHINESE_WORDS, *_IN_PLEAS)]
+    words += [f"|| startsWith({_BODY}, '{word}')" for word in _STARTS_OF_PLEAS]
     assents = [f"|| contains({_BODY}, '{word}')" for word in _IN_ASSENTS]
     assents += [f"|| startsWith({_BODY}, '{word}')" for word in _STARTS_OF_ASSENTS]
+    after_a_name = "\n        || ".join(f"contains({_BODY}, ' {word}')" for word in _STARTS_OF_ASSENTS)
+    assents.append(f"|| (startsWith({_BODY}, '@')\n      && ({after_a_name}))")
     on_pulls = "\n    ".join(assents).removeprefix("|| ")
     return "\n".join([*words, _UNDER_A_QUESTION, f"|| (github.event.issue.pull_request\n  && ({on_pulls}))"])
 

@@ -194,6 +194,7 @@ _SENTENCES = {
 _REPLIES = {
     "publish": "To approve {n}, reply `publish`.",
     "merge": "To merge {n}, reply `merge {n}`.",
+    "hold": "To stop {n} until you say `release`, reply `hold`.",
     "budget": "To grant what {n} asks for, reply `continue`.",
     "conclude": "To conclude {n}, reply `conclude: <what you found>`.",
 }

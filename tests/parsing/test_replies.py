@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from supervisor.model.commands import Assent, Command, FourLines
 from supervisor.parsing.commands import parse_comment
-from supervisor.parsing.pleasantries import puts_off_merge
+from supervisor.parsing.pleasantries import asks_not_to_merge, puts_off_merge
 
 MEANS = {
     "publish": [
@@ -207,3 +207,27 @@ def test_four_parts_under_headings_with_more_lines_each():
 )
 def test_what_puts_a_merge_off(text, puts_off):
     assert puts_off_merge(text) is puts_off
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("don't merge yet", "Do **not** merge", "please wait before merging", "hold off", "先别合并", "暂不合并"),
+        *("LGTM, but dont merge until Monday", "@agent please do not merge this PR", "Let's not merge this today"),
+        *("Wait for Mira before you merge", "This isn't ready to merge", "Wait!", "not yet", "DNM"),
+    ],
+)
+def test_a_plea_not_to_merge_is_no_command(text):
+    assert (asks_not_to_merge(text), parse_comment(text)) == (True, None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Don't merge main into this branch", "I did not merge it", "These dicts don't merge well", "不错，可以合并"),
+        *("No need to wait before merging", "No merge conflicts", "Wait, that is neat", "Not yet tested on Windows"),
+        *("The label is `x: do not merge`", "No reason to hold off", "Do not merge the two loops"),
+    ],
+)
+def test_talk_is_no_plea(text):
+    assert not asks_not_to_merge(text)

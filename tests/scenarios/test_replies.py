@@ -79,6 +79,38 @@ def test_words_to_whoever_asked_get_a_hint_and_words_to_others_none(lab):
     assert "`answer: <your answer>`" in lab.say(task, "@agent yes")
 
 
+def test_a_yes_that_names_somebody_gets_a_hint_on_a_ready_pr(lab):
+    pull = lab.ready_pull()
+    assert silence(lab, pull, "@mira have a look")
+    for words in ("@agent looks good", "@agent merge it"):
+        assert f"reply `merge #{pull}`" in lab.say(pull, words)
+    assert not pull.merged
+
+
+def test_do_not_merge_is_told_of_hold_once_and_holds_nothing(lab):
+    pull = lab.ready_pull(merge="agent")
+    assert silence(lab, pull, "don't merge yet", by=lab.agent)
+    assert silence(lab, pull, "Rename it.\n\n> don't merge yet")
+    for thread, words in ((pull, "don't merge yet"), (pull.task, "先别合并")):
+        assert "reply `hold`" in lab.say(thread, words)
+        assert silence(lab, thread, "hold off")
+    assert pull.gate == "success"
+
+
+def test_do_not_merge_gets_no_hint_under_a_hold_or_after_its_release(lab):
+    pull = lab.ready_pull(merge="agent")
+    lab.say(pull.task, "hold")
+    assert silence(lab, pull, "do not merge")
+    lab.say(pull.task, "release")
+    assert pull.replies == []
+
+
+def test_do_not_merge_from_before_an_upgrade_gets_no_hint(lab):
+    pull = lab.ready_pull(merge="agent")
+    as_an_older_release_wrote(lab, pull.task)
+    assert silence(lab, pull, "do not merge")
+
+
 def test_merge_it_between_people_on_an_ungated_pr_is_talk(lab):
     pull = lab.reviewer.pull()
     lab.sweep()
