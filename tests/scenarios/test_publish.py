@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab import record_of
+from tests.lab import CONFIG, record_of
 
 
 def test_new_work_asks_once_in_four_lines_and_waits(lab):
@@ -109,6 +109,20 @@ def test_a_reply_by_mail_covers_only_what_the_mail_showed(lab, growing):
         assert (plan.published, task.published, len(plan.records("question"))) == (True, is_covered, 2)
 
 
+def test_a_reply_by_mail_that_covers_nothing_gets_a_request_that_a_mail_shows(lab):
+    plan = lab.publish(lab.owner.issue("plan", Goal="All of it"))
+    first = lab.agent.task(plan)
+    lab.sweep()
+    second = lab.agent.task(plan)
+    lab.sweep()
+    lab.agent.close(first)
+    for is_covered in (False, True):
+        lab.tick()
+        lab.box.control("email", login="owner", number=plan.number, body="publish")
+        lab.sweep()
+        assert second.published == is_covered
+
+
 def test_a_sub_issue_added_in_the_same_second_as_the_word_is_not_covered(lab, growing):
     plan, task = growing
     lab.stop_time()
@@ -141,6 +155,28 @@ def test_a_request_that_moves_to_a_parent_is_deleted_unless_someone_wrote_below_
     assert (len(task.records("question")), task.needs_decision) == (has_talk, False)
     lab.publish(plan)
     assert task.published
+
+
+@pytest.mark.parametrize("who", ["agent", "owner"])
+def test_a_loose_tasks_request_counts_for_a_plan_only_if_the_person_attached_it(lab, who):
+    plan, task = lab.agent.issue("plan", Goal="All of it"), lab.agent.task()
+    lab.sweep()
+    getattr(lab, who).attach(task, plan)
+    lab.publish(plan)
+    assert (task.published, plan.needs_decision) == (who == "owner", who == "agent")
+
+
+def test_an_app_deletes_no_request_of_actions_since_that_would_be_tampering(lab):
+    plan, task = lab.agent.issue("plan", Goal="All of it"), lab.agent.task()
+    lab.sweep()
+    lab.account("warden[bot]")
+    lab.tick()
+    since = lab.owner.comment(plan, "Is this the last request before the App?")["created_at"]
+    lab.configure(CONFIG + f"app: {{slug: warden, since: {since}}}\n")
+    lab.sweeper = "warden"
+    lab.agent.attach(task, plan)
+    lab.sweep()
+    assert [record_of(each).get("withdrawn") for each in task.records("question")] == [True]
 
 
 def test_a_request_in_the_same_second_as_the_word_shows_nothing(lab):

@@ -26,7 +26,7 @@ from supervisor.rules.publish.standing import (
     voiding,
 )
 from supervisor.rules.questions import all_asked, answers, question_key, unanswered
-from supervisor.rules.roles import is_approver
+from supervisor.rules.roles import is_approver, supervisor_login
 from supervisor.rules.supervision import supervised
 from supervisor.rules.trust import card_of, own_comments, records
 from supervisor.rules.world import World, per_thread
@@ -88,9 +88,12 @@ def _waiting(world: World, issue: Issue, form: Form) -> Waiting:
 def still_shows(world: World, asked: Asked, wanted: Asking) -> bool:
     """Whether the open request will do. An approver's own edit needs no new one, until a `publish` says otherwise."""
     shown = {each.number: (each.digest, each.budget) for each in asked.record.shown}
+    added = {each.number for each in asked.record.shown if each.added}
     for each in wanted.record.shown:
         if each.number not in shown:
             return False
+        if each.number in added and _publish_was_tried(world, world.issues[each.number], asked.comment):
+            return False  # a reply by mail covers it only once a mail has shown it
         if shown[each.number] != (each.digest, each.budget):
             issue = world.issues[each.number]
             if not is_approver(world, issue.editor) or _publish_was_tried(world, issue, asked.comment):
@@ -100,9 +103,9 @@ def still_shows(world: World, asked: Asked, wanted: Asking) -> bool:
 
 def extended(world: World, asked: Asked, wanted: Asking) -> Asking | None:
     """The open request with new sub-issues added. Any other change gets a new request, which notifies."""
-    if not _is_fresh(world, asked):
-        return None
     old = {each.number: each for each in asked.record.shown}
+    if not _is_fresh(world, asked) or all(each.number in old for each in wanted.record.shown):
+        return None
     same = [each for each in wanted.record.shown if old.get(each.number) in (each, replace(each, added=True))]
     if len(same) < len(old) or any(w.standing is not Standing.NEW for w in wanted.waiting if w.issue.number not in old):
         return None
@@ -122,6 +125,7 @@ def _is_fresh(world: World, asked: Asked) -> bool:
     """Whether it is a new publish request, and still stands just above the reply box."""
     return (
         (asked.record.topic, asked.record.grammar) == (Topic.PUBLISH, GRAMMAR)
+        and asked.comment.author == supervisor_login(world)  # to delete another's record is tampering
         and world.now - asked.comment.at < BUILDING_SECONDS
         and world.threads[asked.comment.thread].comments[-1].id == asked.comment.id
     )
@@ -161,8 +165,7 @@ def answer_publish(world: World, posted: PostedCommand, target: Issue) -> list[R
 
 def _is_under_draft(world: World, issue: Issue, target: Issue) -> bool:
     """A draft is published only by name."""
-    outside = {each.number for each in lineage(world, target)}
-    between = (each for each in lineage(world, issue) if each.number not in outside)
+    between = _up_to(world, issue, target)
     return not last_approval(world, issue) and any(is_quiet_draft(world, each) for each in between)
 
 
@@ -193,7 +196,7 @@ def _criteria(world: World, posted: PostedCommand, issue: Issue, form: Form) -> 
 def _covered(world: World, posted: PostedCommand, issue: Issue, form: Form, target: Issue) -> Approval | None:
     """What the person can be said to have approved: text that was shown to them, or that they wrote."""
     approval = Approval(issue.number, form.kind, form.gated, form.budget, _criteria(world, posted, issue, form))
-    shown = _shown_before(world, issue, posted.comment)
+    shown = _shown_before(world, issue, posted.comment, target)
     last = last_approval(world, issue)
     if shown and shown.kind is not form.kind and _was_relabelled(issue, posted.comment, since=issue.at):
         return None
@@ -225,11 +228,15 @@ def _was_relabelled(issue: Issue, command: Comment, since: float) -> bool:
     )
 
 
-def _shown_before(world: World, issue: Issue, command: Comment) -> Shown | None:
-    """The issue as the newest request showed it that was standing when the command was written."""
+def _shown_before(world: World, issue: Issue, command: Comment, target: Issue) -> Shown | None:
+    """The issue as the newest request showed it that was standing when the command was written.
+
+    A request below the target asks about other work, unless the person put that work under the target.
+    """
+    lowest = issue if _attached_it(world, command, issue, target) else target
     standing_then = [
         asked
-        for each in lineage(world, issue)
+        for each in lineage(world, lowest)
         for asked in all_asked(world, each)
         if asked.comment.at < command.at
         and asked.comment.id not in answers(world)
@@ -245,15 +252,23 @@ def _shown_before(world: World, issue: Issue, command: Comment) -> Shown | None:
 
 def _is_own_sub_issue(world: World, command: Comment, issue: Issue, target: Issue) -> bool:
     """Whether the person opened it, and was also the one who put it under the issue that they published."""
-    outside = {each.number for each in lineage(world, target)}
-    path = [each for each in lineage(world, issue) if each.number not in outside]
-    attached = [event for each in path for event in each.happened(Happened.PARENT_ADDED)[-1:]]
     return (
         issue.author == command.author
         and issue.at <= command.at
-        and not any(_was_relabelled(each, command, since=each.at) for each in path)
-        and all(event.actor == command.author and event.at <= command.at for event in attached)
+        and not any(_was_relabelled(each, command, since=each.at) for each in _up_to(world, issue, target))
+        and _attached_it(world, command, issue, target)
     )
+
+
+def _attached_it(world: World, command: Comment, issue: Issue, target: Issue) -> bool:
+    attached = (event for each in _up_to(world, issue, target) for event in each.happened(Happened.PARENT_ADDED)[-1:])
+    return all(event.actor == command.author and event.at <= command.at for event in attached)
+
+
+def _up_to(world: World, issue: Issue, target: Issue) -> list[Issue]:
+    """The issue and its parents that are below the target."""
+    outside = {each.number for each in lineage(world, target)}
+    return [each for each in lineage(world, issue) if each.number not in outside]
 
 
 def _only_own_edits(world: World, command: Comment, issue: Issue, since: float | None, one_was_seen: bool) -> bool:
