@@ -121,7 +121,7 @@ def _cards(snapshot: Snapshot, outlook: Outlook) -> Iterator[Effect]:
     for number, report in outlook.issues.items():
         if report.card_comment:
             yield from _rewritten(snapshot, report.card_comment, card(report, outlook))
-        elif report.issue.open or report.decisions:
+        elif report.issue.open or report.decisions or report.card.counted:
             yield Post(number, card(report, outlook))
     for comment, remembered in outlook.retired_cards:
         yield from _rewritten(snapshot, comment, retired_card(remembered))

@@ -127,6 +127,19 @@ def test_taking_the_label_off_answers_once_though_its_decision_is_tampered_with(
     assert actors.history.records("decision") == before
 
 
+def test_a_closed_run_issue_gets_its_card_back_to_remember_its_runs(actors):
+    issue = funded_run_issue(actors)[1]
+    actors.launch(issue, 2)
+    actors.set_open(AGENT, issue, False)
+    actors.sweep()
+    for kind in ("card", "steps"):
+        comments = actors.history.comments.values()
+        actors.rewrite(AGENT, next(c for c in comments if (c.type, c.thread) == (kind, issue.number)), None)
+        actors.sweep()
+    actors.explain(issue)
+    assert [card.thread for card in actors.history.records("card")].count(issue.number) == 2
+
+
 def test_a_record_is_hidden_twice_at_once(actors):
     actors.finish(actors.launch(funded_run_issue(actors)[1], 2), "succeeded")
     record = next(each for each in actors.history.comments.values() if each.type == "steps")
