@@ -248,10 +248,11 @@ def _particular(reason: Reason, n: str, items: tuple[str, ...]) -> str:
             return f"{n} is {ordinal(int(items[0]))} in line to merge, and #{items[1]} is first."
         case Why.MAIN_RED | Why.MAIN_RERUN:
             checks, sha = listing(code(name, 120) for name in items[1:-1]), items[-1][:7]
+            runs, has = ("run", "have") if items[2:-1] else ("runs", "has")
             if reason.why is Why.MAIN_RERUN:
-                return f"Agents' merges wait while {checks} runs again on {code(items[0])}, at `{sha}`."
+                return f"Agents' merges wait while {checks} {runs} again on {code(items[0])}, at `{sha}`."
             see = f" See #{reason.see}." * bool(reason.see)
-            return f"Agents' merges wait while {code(items[0])} is red: {checks} has failed since `{sha}`.{see}"
+            return f"Agents' merges wait while {code(items[0])} is red: {checks} {has} failed since `{sha}`.{see}"
         case Why.QUESTION_OPEN:
             return f"A {TOPICS[items[0]]} is open on {n}."
         case Why.UNREADABLE:
