@@ -32,7 +32,22 @@ def _against_verdict(view, pull):
     elif not standing:
         yield "never had a verdict"
     elif _said(view, standing[-1]) != ("pass", head):
-        yield "no pass for this head"
+        yield "back to the owner" if _owner_objected_elsewhere(view, pull) else "no pass for this head"
+
+
+def _owner_objected_elsewhere(view, pull):
+    """Their objection follows the task to its other PRs, and so their `merge` stands in for a pass there too.
+
+    Silent: when an objection on another PR is lifted, and whether it lasts once that PR closes another task.
+    """
+    tasks = set(pull.closes.at(view.turn))
+    return any(
+        comment.author == OWNER and comment.turn <= view.turn and _said(view, comment)[0] == "changes"
+        for other in view.history.pulls.values()
+        if other is not pull and any(tasks.intersection(closed) for closed in other.closes.during(0, view.turn))
+        for comment in view.history.on(other.number)
+        if comment.verdict
+    )
 
 
 def _said(view, comment):
