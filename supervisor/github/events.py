@@ -136,12 +136,14 @@ def _lineage(reader: Reader, node: Node) -> tuple[Node, ...]:
 
 
 def _last_word(comments: list[Node]) -> str | None:
-    """Who wrote a command among the last comments, with no reply after it."""
+    """Who wrote a command among the last comments, which no bot has replied to."""
+    answered = set()
     for comment in reversed(comments):
-        if isinstance(read_record(comment["body"]), Decision | Refusal):
-            return None
-        author = login_of(comment["author"])
-        if not author.endswith("[bot]") and isinstance(parse_comment(comment["body"]), Command):
+        author, body = login_of(comment["author"]), comment["body"]
+        if author.endswith("[bot]"):
+            if isinstance(reply := read_record(body), Decision | Refusal):
+                answered.add(reply.key)
+        elif str(comment["fullDatabaseId"]) not in answered and isinstance(parse_comment(body), Command):
             return author
     return None
 

@@ -249,7 +249,7 @@ _BRIEF = f"__typename number repository {{ nameWithOwner }} {_COUNTS}"
 _LINEAGE = f"{_BRIEF} parent {{ {_BRIEF} parent {{ {_BRIEF} }} }}"
 _PULL_BRIEF = f"__typename number headRefOid closingIssuesReferences(first: 1) {{ nodes {{ {_LINEAGE} }} }}"
 _LATELY = "orderBy: {field: UPDATED_AT, direction: DESC}"
-_TAIL = f"updatedAt comments(last: 3) {{ nodes {{ body author {_ACTOR} }} }}"
+_TAIL = f"updatedAt comments(last: 3) {{ nodes {{ fullDatabaseId body author {_ACTOR} }} }}"
 
 
 def recent(count: int) -> str:

@@ -8,7 +8,7 @@ from tests.simulation.actors import Actors
 from tests.simulation.machine import Game
 from tests.simulation.moves.dice import Pass
 from tests.simulation.moves.tampering import hide_use
-from tests.simulation.oracle.history import AGENT, OWNER, REVIEWER, Terms, Word
+from tests.simulation.oracle.history import AGENT, OUTSIDER, OWNER, REVIEWER, Terms, Word
 
 
 @pytest.fixture
@@ -138,6 +138,19 @@ def test_a_closed_run_issue_gets_its_card_back_to_remember_its_runs(actors):
         actors.sweep()
     actors.explain(issue)
     assert [card.thread for card in actors.history.records("card")].count(issue.number) == 2
+
+
+def test_a_late_sweep_finds_a_command_behind_a_forged_reply_on_a_merged_pull(actors):
+    pull = ready_pull(actors)
+    say_merge(actors, pull)
+    actors.trouble.meanwhile = lambda: actors.comment(OWNER, pull, "release", word=Word("release"))
+    actors.trouble.when = lambda request, _: request.path.endswith("/merge")
+    actors.sweep()
+    actors.comment(OUTSIDER, pull, actors.history.records("decision")[-1].body.now)
+    actors.wait(7 * 3600)
+    actors.sweep()
+    assert pull.merged
+    assert all(actors.history.replies(each) for each in actors.history.on(pull.number) if each.word)
 
 
 def test_a_record_is_hidden_twice_at_once(actors):
