@@ -26,7 +26,7 @@ def command(
     repo: str | None,
 ) -> None:
     """Raise a blocker on an issue: an ambiguity that would change the deliverable."""
-    url, is_new = errands.run(errands.Question(repo, number, question, options, recommend, evidence, controlled))
+    url, is_new = errands.run(errands.AskQuestion(repo, number, question, options, recommend, evidence, controlled))
     is_in_loop = os.environ.get("SUPERVISOR_TASK") == str(number)
     then = "End your turn. A later turn gets the answer." if is_in_loop else "Go on with other work: `supervisor next`."
     click.echo(f"{'Asked' if is_new else 'Already asked'}: {url}\n{then}")

@@ -13,7 +13,7 @@ from supervisor.agents.registry import HOSTS, NAMES
 from supervisor.agents.settings import hook_timeout
 from supervisor.cli.options import NUMBER, json_option, print_json, repo_option
 from supervisor.model.errors import Refused, Unreadable
-from supervisor.model.policy import SHELL_TIMEOUT, Commit, Policy, Shell, Stage
+from supervisor.model.policy import SHELL_TIMEOUT, CommitStage, Policy, Shell, Stage
 from supervisor.model.policy import PolicyStatus as Status
 from supervisor.model.turn_config import StageConfig
 from supervisor.parsing.turn_end import parse_stage, parse_timeout
@@ -146,7 +146,7 @@ def _commit_stages(here: Worktree, options: dict[str, Any]) -> list[Stage]:
     paths = tuple(os.path.relpath(os.path.abspath(path), here.root) for path in options["commit_path"])
     if outside := [path for path in paths if path.split("/")[0] == ".."]:
         raise click.UsageError(f"--commit-path {outside[0]} is outside the repository.")
-    return [Commit(paths, options["commit_message"], not options["no_ack"])]
+    return [CommitStage(paths, options["commit_message"], not options["no_ack"])]
 
 
 def _needs(flag: str, options: dict[str, Any], *names: str) -> None:
@@ -157,7 +157,7 @@ def _needs(flag: str, options: dict[str, Any], *names: str) -> None:
 def _doubts(policy: Policy, store: Store) -> list[str]:
     """Why the policy might never run, or not run to its end."""
     timeouts = {host.title: limit for host in HOSTS.values() if (limit := hook_timeout(host, policy.worktree))}
-    needed = sum(stage.timeout for stage in policy.steps if not isinstance(stage, Commit))
+    needed = sum(stage.timeout for stage in policy.steps if not isinstance(stage, CommitStage))
     return [
         *([] if timeouts or store.ids("sessions") else [say.NO_HOOK]),
         *(say.host_is_hasty(title, limit, needed) for title, limit in timeouts.items() if limit <= needed),

@@ -11,7 +11,7 @@ from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import GitHubError
 from supervisor.model.facts import Facts, Parents
-from supervisor.model.line import IDLE_SECONDS, InLine, Line, Ticket, Turn
+from supervisor.model.line import IDLE_SECONDS, Awaited, InLine, Line, Ticket
 from supervisor.model.snapshot import Pull
 
 PULLS_FOR_A_POINT = 70
@@ -55,7 +55,7 @@ def _just_updated(head: Node, tip: str, now: float) -> Ticket | None:
     parents, at = [each["oid"] for each in items(head, "parents")], int(time_of(head["committedDate"]))
     if len(parents) < 2 or tip not in parents or abs(now - at) > IDLE_SECONDS:
         return None
-    return Ticket(at, 0, Turn.START, at + IDLE_SECONDS)
+    return Ticket(at, 0, Awaited.START, at + IDLE_SECONDS)
 
 
 def parents(github: GitHub, needs: Sequence[Parents]) -> Facts:

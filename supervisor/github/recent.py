@@ -32,7 +32,7 @@ class RecentCheck(Struct, frozen=True):
         return self.name == name or (self.app is None and self.name.lower() == name.lower())
 
 
-class CommitChecks(Struct, frozen=True):
+class ReportedChecks(Struct, frozen=True):
     """`code_scans` names the runs of CodeQL's default setup. With `hidden`, other Apps' check runs are missing."""
 
     checks: list[RecentCheck]
@@ -59,7 +59,7 @@ def latest_pushers(github: GitHub) -> set[str]:
     return {login_of(push["actor"]) for push in pushes}
 
 
-def commit_checks(github: GitHub, sha: str) -> CommitChecks:
+def commit_checks(github: GitHub, sha: str) -> ReportedChecks:
     found = get_or_none(github, f"/repos/{{repo}}/actions/runs?head_sha={sha}&per_page=100", (403, 404))
     runs = found["workflow_runs"] if found else []
     try:
@@ -72,7 +72,7 @@ def commit_checks(github: GitHub, sha: str) -> CommitChecks:
     statuses = github.pages(f"/repos/{{repo}}/commits/{sha}/status", "statuses")
     checks += [RecentCheck(status["context"], status["state"], None) for status in statuses]
     scans = [workflow_file_of(run) for run in runs if run["path"].startswith("dynamic/github-code-scanning/")]
-    return CommitChecks(checks, scans, hidden)
+    return ReportedChecks(checks, scans, hidden)
 
 
 def _check_runs(github: GitHub, sha: str, runs: list[Json]) -> list[RecentCheck]:

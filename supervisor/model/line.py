@@ -7,7 +7,7 @@ from msgspec import Struct
 IDLE_SECONDS = 600
 
 
-class Turn(StrEnum):
+class Awaited(StrEnum):
     """What a PR in line waits for."""
 
     OTHERS = auto()  # it is not first yet
@@ -19,12 +19,12 @@ class Turn(StrEnum):
 
     @property
     def is_first(self) -> bool:
-        return self not in (Turn.OTHERS, Turn.MISSED)
+        return self not in (Awaited.OTHERS, Awaited.MISSED)
 
     @property
     def seconds(self) -> int:
         """For how long the others wait with it."""
-        return {Turn.START: 1800, Turn.CHECKS: 7200}.get(self, IDLE_SECONDS)
+        return {Awaited.START: 1800, Awaited.CHECKS: 7200}.get(self, IDLE_SECONDS)
 
 
 class Ticket(Struct, frozen=True):
@@ -32,12 +32,12 @@ class Ticket(Struct, frozen=True):
 
     since: int  # when the PR joined the line
     place: int = 0  # from 1, as it was last shown
-    turn: Turn = Turn.OTHERS
+    turn: Awaited = Awaited.OTHERS
     until: int = 0  # the end of its turn
     approved: bool = False  # by a person's `merge`
 
     def is_missed(self, now: float) -> bool:
-        return self.turn is Turn.MISSED or (self.turn.is_first and self.until < now)
+        return self.turn is Awaited.MISSED or (self.turn.is_first and self.until < now)
 
 
 class InLine(Struct, frozen=True):

@@ -37,7 +37,7 @@ class Judge(Struct, frozen=True, tag="judge"):
     command: tuple[str, ...] = ()
 
 
-class Commit(Struct, frozen=True, tag="commit"):
+class CommitStage(Struct, frozen=True, tag="commit"):
     """Commit these paths as they passed, after an ack unless `ack` is off."""
 
     paths: tuple[str, ...]
@@ -45,7 +45,7 @@ class Commit(Struct, frozen=True, tag="commit"):
     ack: bool = True
 
 
-Stage = Shell | Judge | Commit
+Stage = Shell | Judge | CommitStage
 
 
 class StageVerdict(StrEnum):

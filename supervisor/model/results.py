@@ -83,7 +83,7 @@ class Row(Struct, frozen=True):
     diverged: tuple[str, ...] = ()  # metrics
 
 
-class RunLine(Struct, frozen=True):
+class ResultRun(Struct, frozen=True):
     """`counts` says that it is in its row's means."""
 
     id: str
@@ -183,4 +183,4 @@ class Results(Struct, frozen=True):
     excluded: tuple[Excluded, ...] = ()
     amended: tuple[Amended, ...] = ()
     reused: tuple[Reused, ...] = ()
-    runs: tuple[RunLine, ...] = ()
+    runs: tuple[ResultRun, ...] = ()

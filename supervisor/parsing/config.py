@@ -14,7 +14,7 @@ from supervisor.parsing.escape import excerpt
 from supervisor.parsing.globs import check_glob
 from supervisor.parsing.turn_end import parse_stage
 from supervisor.parsing.yaml_file import convert_nodes
-from supervisor.parsing.yaml_nodes import Node, errors_at, read_nodes
+from supervisor.parsing.yaml_nodes import YamlNode, errors_at, read_nodes
 
 _LOGIN = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}(?:\[bot\])?")
 _AS_A_LIST = "write several as a list, like [a, b]"
@@ -51,7 +51,7 @@ def parse_config(text: str) -> Config:
     )
 
 
-def _check_not_empty(nodes: dict[str, Node]) -> None:
+def _check_not_empty(nodes: dict[str, YamlNode]) -> None:
     if (approvers := nodes.get("approvers")) and (approvers.is_null or approvers.value == []):
         message = "approvers names nobody; list logins, or remove the key so that people with write access approve"
         raise approvers.error(message, at_key=True)
@@ -71,7 +71,7 @@ def _check_not_empty(nodes: dict[str, Node]) -> None:
             raise checks.error(message)
 
 
-def _each(items: list[Node], read: Callable[[str], str]) -> tuple[str, ...]:
+def _each(items: list[YamlNode], read: Callable[[str], str]) -> tuple[str, ...]:
     """What `read` makes of each item, without repeats."""
     entries = []
     for item in items:
@@ -101,7 +101,7 @@ def _approver(entry: str, agents: tuple[str, ...]) -> str:
     return login
 
 
-def _mentions(node: Node, agents: tuple[str, ...]) -> dict[str, str]:
+def _mentions(node: YamlNode, agents: tuple[str, ...]) -> dict[str, str]:
     found = {}
     for name, value in node.mapping.items():
         with errors_at(value):
@@ -131,7 +131,7 @@ def _check_name(entry: str) -> str:
     return entry
 
 
-def _app(app: AppConfig, nodes: dict[str, Node]) -> AppConfig:
+def _app(app: AppConfig, nodes: dict[str, YamlNode]) -> AppConfig:
     slug = app.slug.strip().lower().removeprefix("@").removesuffix("[bot]")
     if not _LOGIN.fullmatch(slug):
         message = f"{excerpt(app.slug)} is not an App's slug; write the last part of the App's address"

@@ -18,7 +18,7 @@ _ARITHMETIC = re.compile(r"[-+*/×%<>=|().,\d ]*+")
 _TYPED = str.maketrans({"：": ":", "≥": ">=", "≤": "<=", "＞": ">", "＜": "<", "＝": "=", "−": "-", "–": "-"})
 
 
-class Claim(Struct, frozen=True):
+class Inequality(Struct, frozen=True):
     """`metric: arm sign other + margin`. With no `other`, the arm is compared with the margin itself."""
 
     metric: str
@@ -49,14 +49,14 @@ def looks_like_a_claim(line: str, arms: Sequence[str]) -> bool:
     return rest != formula and bool(set(rest) & set("<>")) and _ARITHMETIC.fullmatch(rest) is not None
 
 
-def parse_claim(line: str, arms: Sequence[str]) -> Claim | None:
+def parse_claim(line: str, arms: Sequence[str]) -> Inequality | None:
     found = _LINE.fullmatch(_clean(line))
     if not found or not (arm := _arm(found["left"], arms)):
         return None
     other, margin = _side(found["right"], arms)
     if margin is None or not math.isfinite(margin) or other == arm:
         return None
-    return Claim(found["metric"].strip(), arm, found["sign"], other, margin)
+    return Inequality(found["metric"].strip(), arm, found["sign"], other, margin)
 
 
 def _clean(line: str) -> str:

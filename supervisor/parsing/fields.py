@@ -22,7 +22,7 @@ from supervisor.parsing.escape import UNSEEN, excerpt, fenced
 from supervisor.parsing.scope_lines import quote_entry, scope_entries
 from supervisor.parsing.sections import PROSE, Section, first_name, split_sections
 from supervisor.parsing.study_lines import parse_adaptable, parse_arm, parse_controlled
-from supervisor.parsing.visible_markdown import Line, Role
+from supervisor.parsing.visible_markdown import LineRole, MarkdownLine
 
 MAX_GATED = 20_000
 MAX_LINE = 4_000
@@ -119,14 +119,14 @@ def command_key(line: str) -> str:
     return shlex.join(words)
 
 
-def _prose_rows(lines: list[Line]) -> list[_Row]:
+def _prose_rows(lines: list[MarkdownLine]) -> list[_Row]:
     lines = [line for line in lines if line.text.strip()]
-    if lines and lines[0].role is Role.RULE and not lines[0].text.strip("=- \t"):
+    if lines and lines[0].role is LineRole.RULE and not lines[0].text.strip("=- \t"):
         lines = lines[1:]
-    while lines and lines[-1].role is Role.RULE:
+    while lines and lines[-1].role is LineRole.RULE:
         lines.pop()
     roles = [line.role for line in lines]
-    if len(roles) > 1 and roles[0] is roles[-1] is Role.FENCE and set(roles[1:-1]) <= {Role.CODE}:
+    if len(roles) > 1 and roles[0] is roles[-1] is LineRole.FENCE and set(roles[1:-1]) <= {LineRole.CODE}:
         lines = lines[1:-1]
     texts = textwrap.dedent(
         "\n".join(_TICKED.sub(r"\1[ ]", line.text.replace("\xa0", " ")).rstrip() for line in lines)
@@ -140,17 +140,17 @@ def _list_rows(section: Section, problems: list[Problem]) -> list[_Row]:
     for line in _logical_lines(section):
         if message := _line_problem(section.name, line):
             problems.append(Problem(section.name, line.number, message))
-        elif line.role is not Role.HEADING or not line.text.lstrip().startswith("##"):
+        elif line.role is not LineRole.HEADING or not line.text.lstrip().startswith("##"):
             rows += [_Row(line.number, text) for text in _normal(section.name, line) if text]
     return rows
 
 
-def _logical_lines(section: Section) -> Iterator[Line]:
+def _logical_lines(section: Section) -> Iterator[MarkdownLine]:
     """The lines that are not blank. In Acceptance and Runs, a trailing backslash joins two lines, as in a shell."""
-    waiting: list[Line] = []
+    waiting: list[MarkdownLine] = []
     for line in section.lines:
         text = line.text.strip()
-        if text.strip("\u200b\ufeff") and line.role not in (Role.FENCE, Role.RULE, Role.DEFINITION):
+        if text.strip("\u200b\ufeff") and line.role not in (LineRole.FENCE, LineRole.RULE, LineRole.DEFINITION):
             waiting.append(line)
             continues = (len(text) - len(text.rstrip("\\"))) % 2 and not text.startswith("#")
             if not (continues and section.name in _COMMAND_FIELDS):
@@ -160,7 +160,7 @@ def _logical_lines(section: Section) -> Iterator[Line]:
         yield _join(waiting)
 
 
-def _join(lines: list[Line]) -> Line:
+def _join(lines: list[MarkdownLine]) -> MarkdownLine:
     if len(lines) == 1:
         return lines[0]
     parts = [line.text.rstrip()[:-1] for line in lines[:-1]] + [lines[-1].text]
@@ -170,26 +170,26 @@ def _join(lines: list[Line]) -> Line:
     cause = next(
         (line.hidden_by or line.partly_hidden_by for line in lines if line.hidden_by or line.partly_hidden_by), ""
     )
-    quoted = any(line.role is Role.QUOTE for line in lines)
-    return Line(lines[0].number, text, Role.QUOTE if quoted else lines[0].role, partly_hidden_by=cause)
+    quoted = any(line.role is LineRole.QUOTE for line in lines)
+    return MarkdownLine(lines[0].number, text, LineRole.QUOTE if quoted else lines[0].role, partly_hidden_by=cause)
 
 
-def _line_problem(name: str, line: Line) -> str:
+def _line_problem(name: str, line: MarkdownLine) -> str:
     """Why the line cannot be a part of the field, whatever it says."""
     if cause := line.hidden_by or line.partly_hidden_by:
         return f"GitHub may not show all of this line, because of {cause}; write it in a plain code block"
-    if line.role is Role.QUOTE:
+    if line.role is LineRole.QUOTE:
         return f"{name} cannot hold a quote; remove the >, or leave a blank line after the quote"
     if len(line.text.strip()) > MAX_LINE:
         return f"this line is over {MAX_LINE:,} characters long; shorten it"
     if unseen := UNSEEN.search(line.text.strip().strip("\u200b\ufeff")):
         return f"this line holds the invisible character U+{ord(unseen[0]):04X}; type it again"
-    if name in ("Scope", "Budget") and line.role is Role.HEADING and line.text.lstrip().startswith("#"):
+    if name in ("Scope", "Budget") and line.role is LineRole.HEADING and line.text.lstrip().startswith("#"):
         return f"{name} cannot hold a heading; remove the line, or its #"
     return ""
 
 
-def _normal(name: str, line: Line) -> list[str]:
+def _normal(name: str, line: MarkdownLine) -> list[str]:
     text = line.text.strip().strip("\u200b\ufeff").strip()
     if name == "Merge" and re.search(r"\[[ xX]\]", text):
         return [_TICKED.sub(r"\1[ ]", text)]  # a tick is not gated text, so it must not choose who merges
@@ -202,8 +202,8 @@ def _normal(name: str, line: Line) -> list[str]:
     return [text]
 
 
-def _normal_scope(text: str, role: Role) -> list[str]:
-    if role is not Role.CODE and "`" not in text:
+def _normal_scope(text: str, role: LineRole) -> list[str]:
+    if role is not LineRole.CODE and "`" not in text:
         text = re.sub(r"\\([*_\[\]])", r"\1", text)
     with suppress(Unreadable):  # reading the value reports it
         return [] if text.startswith("#") else [quote_entry(entry) for entry in scope_entries(text)]
@@ -231,7 +231,7 @@ def _form(kind: Kind, rows: dict[str, list[_Row]], problems: list[Problem]) -> F
     values: dict[str, Any] = {}
     for name in fields:
         if name not in PROSE:
-            reader = _Reader(name, [row for row in rows[name] if not row.text.startswith("#")], problems)
+            reader = _FieldReader(name, [row for row in rows[name] if not row.text.startswith("#")], problems)
             attribute, value = reader.value(kind)
             if not any(problem.field == name for problem in problems):
                 values[attribute] = value
@@ -243,7 +243,7 @@ def _form(kind: Kind, rows: dict[str, list[_Row]], problems: list[Problem]) -> F
     return Form(kind, fields, tuple(problems[:MAX_PROBLEMS]), **values)
 
 
-class _Reader(NamedTuple):
+class _FieldReader(NamedTuple):
     """Reads the value of one field from its normal text, and adds to `problems`."""
 
     name: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from supervisor.model.forms import FIELDS, Kind, Problem
-from supervisor.parsing.visible_markdown import Line, Role, visible_lines
+from supervisor.parsing.visible_markdown import LineRole, MarkdownLine, visible_lines
 
 PROSE = frozenset({"Goal", "Question", "Criteria", "Context"})
 
@@ -35,12 +35,12 @@ class Section:
     name: str
     line: int
     level: int
-    lines: list[Line] = field(default_factory=list)
+    lines: list[MarkdownLine] = field(default_factory=list)
     has_text: bool = False
 
-    def add(self, line: Line) -> None:
+    def add(self, line: MarkdownLine) -> None:
         self.lines.append(line)
-        self.has_text = self.has_text or (line.role is not Role.RULE and bool(line.text.strip()))
+        self.has_text = self.has_text or (line.role is not LineRole.RULE and bool(line.text.strip()))
 
 
 def split_sections(body: str, kind: Kind) -> tuple[list[Section], list[Problem]]:
@@ -60,7 +60,7 @@ def split_sections(body: str, kind: Kind) -> tuple[list[Section], list[Problem]]
         place = line.hidden_by or line.swallowed_by
         if start and is_field and not place:
             sections.append(current := Section(start.name, line.number, start.level))
-            current.add(replace(line, text=start.value, role=Role.TEXT))
+            current.add(replace(line, text=start.value, role=LineRole.TEXT))
             continue
         if start and is_field:  # passing over it in silence would turn a Budget into no limit
             problems.append(Problem(start.name, line.number, f"{start.name} is inside {place}; move it out"))
@@ -80,16 +80,16 @@ def first_name(body: str, kind: Kind) -> str:
     return _KNOWN.get(found[0].lower(), FIELDS[kind][0]) if found else ""
 
 
-def _field_start(line: Line) -> _Start | None:
+def _field_start(line: MarkdownLine) -> _Start | None:
     """The name that the line starts with. A heading counts even if the space after its `###` is missing."""
-    if not line.text or not (line.role in (Role.TEXT, Role.HEADING) or line.swallowed_by):
+    if not line.text or not (line.role in (LineRole.TEXT, LineRole.HEADING) or line.swallowed_by):
         return None
     marks = _HEADING_MARKS.match(line.text)
     if marks:
         text, level = line.text[marks.end() :].rstrip(), len(marks[1])
         if (unclosed := text.rstrip("#")).endswith(" "):
             text = unclosed.rstrip()
-        if level == 1 and line.role is not Role.HEADING:
+        if level == 1 and line.role is not LineRole.HEADING:
             return None
     else:
         text, level = line.text.strip(), line.level
@@ -106,13 +106,13 @@ def _is_stray_label(start: _Start, section: Section, kind: Kind) -> bool:
     return start.name in FIELDS[kind] and section.name not in PROSE and "=" not in start.value
 
 
-def _is_footer(section: Section, line: Line) -> bool:
+def _is_footer(section: Section, line: MarkdownLine) -> bool:
     """A rule or an agent's signature after a short field, which is often the last one of a body."""
-    starts = (line.role is Role.RULE and not section.lines[-1].text.strip()) or line.text.startswith("🤖")
+    starts = (line.role is LineRole.RULE and not section.lines[-1].text.strip()) or line.text.startswith("🤖")
     return starts and section.name in ("Scope", "Merge", "Budget") and section.has_text
 
 
-def _ends(section: Section, line: Line, start: _Start | None) -> bool:
+def _ends(section: Section, line: MarkdownLine, start: _Start | None) -> bool:
     """Whether the line ends the field. Prose may have headings. A list ends at one, such as `### Out of scope`."""
     if _is_footer(section, line):
         return True
@@ -123,7 +123,7 @@ def _ends(section: Section, line: Line, start: _Start | None) -> bool:
             return False
     if start:
         return section.name not in PROSE or start.name in _KNOWN.values()
-    if section.name in PROSE or line.role is not Role.HEADING or not line.text.lstrip().startswith("#"):
+    if section.name in PROSE or line.role is not LineRole.HEADING or not line.text.lstrip().startswith("#"):
         return False
     if line.level == 1:  # among commands and settings, this is a comment
         return section.level == 1

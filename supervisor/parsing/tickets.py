@@ -2,10 +2,10 @@
 
 import re
 
-from supervisor.model.line import Ticket, Turn
+from supervisor.model.line import Awaited, Ticket
 
 _LINK = re.compile(
-    rf"(.*#[\w-]+)&since=(\d{{1,12}})&place=(\d{{1,6}})&turn=({'|'.join(Turn)})&until=(\d{{1,12}})(&approved)?"
+    rf"(.*#[\w-]+)&since=(\d{{1,12}})&place=(\d{{1,6}})&turn=({'|'.join(Awaited)})&until=(\d{{1,12}})(&approved)?"
 )
 
 
@@ -22,4 +22,4 @@ def split_ticket(link: str) -> tuple[str, Ticket | None]:
     if found is None:
         return link, None
     url, since, place, turn, until, approved = found.groups()
-    return url, Ticket(int(since), int(place), Turn(turn), int(until), bool(approved))
+    return url, Ticket(int(since), int(place), Awaited(turn), int(until), bool(approved))

@@ -14,7 +14,7 @@ from enum import Enum, auto
 from supervisor.parsing.markdown import blocks, unix_lines
 
 
-class Role(Enum):
+class LineRole(Enum):
     TEXT = auto()
     HEADING = auto()
     CODE = auto()
@@ -25,10 +25,10 @@ class Role(Enum):
 
 
 @dataclass(slots=True)
-class Line:
+class MarkdownLine:
     number: int
     text: str
-    role: Role = Role.TEXT
+    role: LineRole = LineRole.TEXT
     level: int = 0  # of a heading
     hidden_by: str = ""  # the markup that may hide the whole line
     partly_hidden_by: str = ""
@@ -74,10 +74,10 @@ _TABLE_RULE = re.compile(r"(?=.*[|:])(?=.*-)[\s|:-]++$")
 _Span = tuple[int, int, str]
 
 
-def visible_lines(body: str) -> list[Line]:
+def visible_lines(body: str) -> list[MarkdownLine]:
     """Every line of the body, without HTML comments. Raises Unreadable for Markdown that is too tangled."""
     source = unix_lines(body.removeprefix("\ufeff"))
-    lines = [Line(number, text) for number, text in enumerate(source.split("\n"), 1)]
+    lines = [MarkdownLine(number, text) for number, text in enumerate(source.split("\n"), 1)]
     html = _OpenHtml(has_definitions="]:" in source)
     quoted_until = 0
     for token in blocks(source):
@@ -96,7 +96,7 @@ def visible_lines(body: str) -> list[Line]:
             elif token.type == "heading_open":
                 _mark_heading(part, int(token.tag[1]), underlined=token.markup[0] != "#")
             if start < quoted_until:
-                _set_role(part, Role.QUOTE)
+                _set_role(part, LineRole.QUOTE)
     if "[^" in source:
         _mark_footnotes(lines, source)
     return lines
@@ -109,11 +109,11 @@ class _OpenHtml:
         self.has_definitions = has_definitions
         self.folding_tags: list[str] = []
         self.unclosed = ""
-        self.previous: list[Line] = []
+        self.previous: list[MarkdownLine] = []
 
-    def read(self, kind: str, lines: list[Line]) -> None:
+    def read(self, kind: str, lines: list[MarkdownLine]) -> None:
         self._mark_hidden(lines)
-        if role := {"code_block": Role.CODE, "hr": Role.RULE}.get(kind):
+        if role := {"code_block": LineRole.CODE, "hr": LineRole.RULE}.get(kind):
             _set_role(lines, role)
         elif kind != "fence":
             text = "\n".join(line.text for line in lines)
@@ -130,7 +130,7 @@ class _OpenHtml:
             elif _MAY_HIDE.search(text):
                 self._apply_spans(lines, text, list(_inline_spans(text, self.has_definitions)))
 
-    def _mark_hidden(self, lines: list[Line]) -> None:
+    def _mark_hidden(self, lines: list[MarkdownLine]) -> None:
         if cause := self.unclosed or (self.folding_tags and f"a <{self.folding_tags[-1]}> element"):
             for line in lines:
                 line.hidden_by = cause
@@ -152,7 +152,7 @@ class _OpenHtml:
                 return
             yield found.start(), at, what
 
-    def _apply_spans(self, lines: list[Line], text: str, spans: list[_Span]) -> None:
+    def _apply_spans(self, lines: list[MarkdownLine], text: str, spans: list[_Span]) -> None:
         """Take out the comments and mark the rest. Text on both sides of a comment shows as one line."""
         if not spans:
             return
@@ -230,20 +230,20 @@ def _inline_spans(text: str, has_definitions: bool) -> Iterator[_Span]:
             return
 
 
-def _set_role(lines: list[Line], role: Role) -> None:
+def _set_role(lines: list[MarkdownLine], role: LineRole) -> None:
     for line in lines:
         line.role = role
 
 
-def _mark_quote(lines: list[Line]) -> None:
-    _set_role(lines, Role.QUOTE)
+def _mark_quote(lines: list[MarkdownLine]) -> None:
+    _set_role(lines, LineRole.QUOTE)
     for line in lines:
         line.swallowed_by = "" if ">" in line.text else "a quote, which goes on until a blank line"
 
 
-def _mark_fence(lines: list[Line], info: str, length: int) -> None:
-    _set_role(lines, Role.FENCE)
-    _set_role(lines[1 : 1 + length], Role.CODE)
+def _mark_fence(lines: list[MarkdownLine], info: str, length: int) -> None:
+    _set_role(lines, LineRole.FENCE)
+    _set_role(lines[1 : 1 + length], LineRole.CODE)
     if len(lines) == 1 + length:
         for line in lines[1:]:
             line.swallowed_by = "a code block that is not closed"
@@ -252,14 +252,14 @@ def _mark_fence(lines: list[Line], info: str, length: int) -> None:
             line.hidden_by = "a block that GitHub draws"
 
 
-def _mark_heading(lines: list[Line], level: int, underlined: bool) -> None:
+def _mark_heading(lines: list[MarkdownLine], level: int, underlined: bool) -> None:
     if underlined:
-        lines[-1].role = Role.RULE
-    if len(lines) <= 2 and lines[0].role is not Role.DEFINITION:
-        lines[0].role, lines[0].level = Role.HEADING, level
+        lines[-1].role = LineRole.RULE
+    if len(lines) <= 2 and lines[0].role is not LineRole.DEFINITION:
+        lines[0].role, lines[0].level = LineRole.HEADING, level
 
 
-def _mark_definitions(lines: list[Line], text: str) -> None:
+def _mark_definitions(lines: list[MarkdownLine], text: str) -> None:
     """GitHub hides link definitions at a paragraph's start. One that may run past its line may hide all the rest."""
     at = row = 0
     while row < len(lines) and _DEFINITION_START.match(text, at):
@@ -268,11 +268,11 @@ def _mark_definitions(lines: list[Line], text: str) -> None:
             for line in lines[row:]:
                 line.hidden_by = "a link definition"
             return
-        lines[row].role = Role.DEFINITION
+        lines[row].role = LineRole.DEFINITION
         at, row = plain.end(), row + 1
 
 
-def _mark_table(lines: list[Line]) -> None:
+def _mark_table(lines: list[MarkdownLine]) -> None:
     """GitHub drops the cells of a row that its header has no column for."""
     for index, line in enumerate(lines[1:]):
         if _TABLE_RULE.match(line.text):
@@ -281,13 +281,13 @@ def _mark_table(lines: list[Line]) -> None:
             return
 
 
-def _mark_footnotes(lines: list[Line], source: str) -> None:
+def _mark_footnotes(lines: list[MarkdownLine], source: str) -> None:
     """A footnote shows elsewhere, or not at all. It takes in the lines that follow it, and indented blocks."""
     inside = after_blank = False
     for line, text in zip(lines, source.split("\n"), strict=True):
-        if line.role is not Role.CODE and _FOOTNOTE.match(text):
+        if line.role is not LineRole.CODE and _FOOTNOTE.match(text):
             inside = True
-        elif text[:1].strip() and (after_blank or (text.startswith("#") and line.role is Role.HEADING)):
+        elif text[:1].strip() and (after_blank or (text.startswith("#") and line.role is LineRole.HEADING)):
             inside = False
         after_blank = not text.strip(" \t")
         if inside:

@@ -13,7 +13,7 @@ from msgspec import inspect as types
 
 from supervisor.agents.registry import NAMES
 from supervisor.parsing.escape import excerpt, one_line
-from supervisor.parsing.yaml_nodes import Node
+from supervisor.parsing.yaml_nodes import YamlNode
 
 T = TypeVar("T")
 
@@ -31,11 +31,11 @@ _WANTED: dict[type, str] = {
 }
 
 
-def convert_nodes(root: Node, type: type[T]) -> T:
+def convert_nodes(root: YamlNode, type: type[T]) -> T:
     """The file as a `type`, whose fields may be Literals, enums and the types in `_WANTED`."""
-    places: dict[str, tuple[Node, str]] = {}  # by msgspec's spelling of a path
+    places: dict[str, tuple[YamlNode, str]] = {}  # by msgspec's spelling of a path
 
-    def typed(node: Node, wanted: types.Type, label: str, path: str) -> Any:
+    def typed(node: YamlNode, wanted: types.Type, label: str, path: str) -> Any:
         places.setdefault(path, (node, label))
         choices = _choices(wanted)
         if node.is_null:
@@ -97,7 +97,7 @@ def _scalar(text: str, wanted: types.Type) -> Any:
     return next((name for name in _names(wanted) if str(name).lower() == text.lower()), None)
 
 
-def _given_fields(node: Node, fields: dict[str, types.Field], label: str) -> Iterator[tuple[str, types.Type]]:
+def _given_fields(node: YamlNode, fields: dict[str, types.Field], label: str) -> Iterator[tuple[str, types.Type]]:
     """Each key of the mapping, with its type. A key with no value is left out, so that it takes its default."""
     for key, item in node.mapping.items():
         if key not in fields:
@@ -111,7 +111,7 @@ def _given_fields(node: Node, fields: dict[str, types.Field], label: str) -> Ite
             raise node.error(f"{label} has no {key}; add it")
 
 
-def _wrong_type(node: Node, choices: tuple[types.Type, ...]) -> str:
+def _wrong_type(node: YamlNode, choices: tuple[types.Type, ...]) -> str:
     wanted = [_WANTED[type(choice)] for choice in choices if type(choice) in _WANTED]
     wanted += [str(name) for choice in choices for name in _names(choice)]
     given = {list: "a list", dict: "a mapping"}.get(type(node.value)) or excerpt(str(node.value))

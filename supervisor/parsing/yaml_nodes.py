@@ -25,10 +25,10 @@ _QUOTE_IT = "put quotes around a value that starts with *, @, !, &, % or a backt
 
 
 @dataclass(slots=True)
-class Node:
+class YamlNode:
     file: str
     line: int
-    value: "str | list[Node] | dict[str, Node]" = ""
+    value: "str | list[YamlNode] | dict[str, YamlNode]" = ""
     plain: bool = False  # a scalar with no quotes, which may be a number, a truth value or null
     key_line: int = 0
 
@@ -37,10 +37,10 @@ class Node:
         return self.plain and self.value in ("", "~", "null", "Null", "NULL")
 
     @property
-    def mapping(self) -> dict[str, "Node"]:
+    def mapping(self) -> dict[str, "YamlNode"]:
         return self.value if isinstance(self.value, dict) else {}
 
-    def items(self, key: str) -> list["Node"]:
+    def items(self, key: str) -> list["YamlNode"]:
         """The list under this key. One value stands for a list of one."""
         node = self.mapping.get(key)
         if node is None or node.is_null:
@@ -52,7 +52,7 @@ class Node:
 
 
 @contextmanager
-def errors_at(node: Node) -> Iterator[None]:
+def errors_at(node: YamlNode) -> Iterator[None]:
     """Adds the node's file and line to an Unreadable."""
     try:
         yield
@@ -60,14 +60,14 @@ def errors_at(node: Node) -> Iterator[None]:
         raise node.error(str(error)) from None
 
 
-def read_nodes(text: str, file: str) -> Node:
+def read_nodes(text: str, file: str) -> YamlNode:
     """The file's one document. An empty file is an empty mapping. `file` is what errors call the file."""
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(f"{file} is over {MAX_CHARACTERS:,} characters long; shorten it")
     text = unix_lines(text.removeprefix("\ufeff"))
     if found := Reader.NON_PRINTABLE.search(text):
         line = text.count("\n", 0, found.start()) + 1
-        raise Node(file, line).error(f"U+{ord(found[0]):04X} is not text; save the file as UTF-8")
+        raise YamlNode(file, line).error(f"U+{ord(found[0]):04X} is not text; save the file as UTF-8")
     # Editors leave tabs on empty lines, and web pages turn spaces into no-break spaces.
     text = re.sub(r"(?m)^[ \t]++$", "", text.replace("\xa0", " "))
     try:
@@ -76,10 +76,10 @@ def read_nodes(text: str, file: str) -> Node:
             composer.get_node()
     except yaml.MarkedYAMLError as error:
         line, message = _syntax_error(error, text)
-        raise Node(file, line).error(message) from None
+        raise YamlNode(file, line).error(message) from None
     except (yaml.YAMLError, ValueError) as error:
         raise Unreadable(f"{file} is not valid YAML: {excerpt(str(error))}") from None
-    return composer.root or Node(file, 1, {})
+    return composer.root or YamlNode(file, 1, {})
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
@@ -106,13 +106,13 @@ class _Composer(_Loader, Composer):  # type: ignore[misc]
     def __init__(self, text: str, file: str) -> None:
         _Loader.__init__(self, text)
         self.file = file
-        self.root: Node | None = None
-        self.anchored: dict[str, Node] = {}
+        self.root: YamlNode | None = None
+        self.anchored: dict[str, YamlNode] = {}
         self.depth = self.aliases = self.values = self.characters = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()
-        node = Node(self.file, event.start_mark.line + 1, getattr(event, "value", ""))
+        node = YamlNode(self.file, event.start_mark.line + 1, getattr(event, "value", ""))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchored:
                 raise node.error(f"{excerpt(f'*{event.anchor}')} reads as an alias of nothing; {_QUOTE_IT}")
@@ -138,7 +138,7 @@ class _Composer(_Loader, Composer):  # type: ignore[misc]
             self.root = node
         return node
 
-    def count(self, node: Node, depth: int, place: Node) -> None:
+    def count(self, node: YamlNode, depth: int, place: YamlNode) -> None:
         """Counts the node and all that it holds against the limits. An error names the line of `place`."""
         self.values += 1 + len(node.mapping)
         self.characters += len(node.value) if isinstance(node.value, str) else sum(map(len, node.mapping))
@@ -153,8 +153,8 @@ class _Composer(_Loader, Composer):  # type: ignore[misc]
             self.count(child, depth + 1, place)
 
 
-def _mapping(pairs: list[tuple[Node, Node]]) -> dict[str, Node]:
-    own: dict[str, Node] = {}
+def _mapping(pairs: list[tuple[YamlNode, YamlNode]]) -> dict[str, YamlNode]:
+    own: dict[str, YamlNode] = {}
     for key, value in pairs:
         if not isinstance(key.value, str):
             raise key.error("a key must be a name; put quotes around text that starts with {")

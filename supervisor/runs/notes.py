@@ -12,7 +12,7 @@ from msgspec import Struct
 FOLDER = ".supervisor"
 
 
-class Note(Struct, frozen=True):
+class RunNote(Struct, frozen=True):
     """One line of a notes file. `probe.py` writes most. `part` names a job of a multirun."""
 
     kind: str
@@ -75,13 +75,13 @@ def end_job(folder: Path, task: str, at: float) -> None:
         job_marker(folder, task).unlink()
 
 
-def read_notes(path: Path) -> list[Note]:
+def read_notes(path: Path) -> list[RunNote]:
     notes = []
     with suppress(OSError):
         for line in path.read_bytes().splitlines():
             # The last line may be half written. Python's decoder takes NaN.
             with suppress(ValueError):
-                notes.append(msgspec.convert(json.loads(line), Note))
+                notes.append(msgspec.convert(json.loads(line), RunNote))
     return notes
 
 

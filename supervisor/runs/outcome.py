@@ -15,7 +15,7 @@ from supervisor.parsing.escape import one_line
 from supervisor.rules.budget.nesting import recorded_gpu_hours
 from supervisor.runs import identity, outputs
 from supervisor.runs.notes import Plan
-from supervisor.runs.reading import Job, Outputs
+from supervisor.runs.reading import HydraJob, Outputs
 from supervisor.runs.trackers import stated
 from supervisor.runs.trackers.registry import TRACKERS
 
@@ -49,7 +49,7 @@ def with_outputs(step: Step, found: Sequence[Outputs], end: float) -> list[Step]
     return [*(each for each in steps if each is not last), own]
 
 
-def _job_step(launch: Step, job: Job, start: float, end: float) -> Step:
+def _job_step(launch: Step, job: HydraJob, start: float, end: float) -> Step:
     """`start` and `end` count from the launch's end. A job has no fingerprint, since the launch fails only once."""
     run_id = identity.job_id(launch.id, job.name)
     state = {"COMPLETED": State.SUCCEEDED, "FAILED": State.FAILED}.get(job.status, launch.state)
@@ -72,7 +72,7 @@ def _job_step(launch: Step, job: Job, start: float, end: float) -> Step:
     )
 
 
-def _job_command(command: str, job: Job) -> str:
+def _job_command(command: str, job: HydraJob) -> str:
     """`python t.py -m seed=1,2` becomes `python t.py seed=1 [job 3f9c2a]`."""
     own = {override.partition("=")[0]: override for override in job.overrides}
     with suppress(ValueError):

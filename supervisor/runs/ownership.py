@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from supervisor.runs import notes
-from supervisor.runs.notes import Note, Plan
+from supervisor.runs.notes import Plan, RunNote
 from supervisor.runs.probe import is_output
 
 # A launcher touches its notes at least this often, and a file server's clock may be this far from ours.
@@ -38,8 +38,8 @@ class Trail:
         return self.plan.discover and is_local and (not self.is_probed or "PYTHONPATH=" in self.plan.command)
 
     @cached_property
-    def writes(self) -> dict[Path, list[Note]]:
-        found: dict[Path, list[Note]] = {}
+    def writes(self) -> dict[Path, list[RunNote]]:
+        found: dict[Path, list[RunNote]] = {}
         for note in self.notes:
             if note.kind in ("wrote", "wandb", "open"):
                 found.setdefault(Path(os.path.realpath(note.path)), []).append(note)

@@ -25,7 +25,7 @@ _NAMES_A_PLACE = re.compile(r"dir|path|file|folder|out|log|save|result|metric", 
 _SEPARATE = "Give each run its own path, such as one with its seed or under $RUN_DIR."
 
 
-class Job(Struct, frozen=True):
+class HydraJob(Struct, frozen=True):
     """One job of a Hydra multirun. Where the probe did not see it, it is known by its `folder`."""
 
     name: str
@@ -43,24 +43,24 @@ class Outputs(Struct, frozen=True):
     metrics: dict[str, float]
     warnings: list[str]
     others: list[Path]
-    job: Job | None = None
+    job: HydraJob | None = None
 
 
 def read_outputs(owner: Ownership, is_over: bool = True) -> list[Outputs]:
     """One for each job of a multirun, or else one for the run. Until it is over, only its config is read."""
     files = owner.files(search=is_over and owner.trail.needs_a_search)
-    jobs: Sequence[Job | None] = _jobs(owner, files) or [None]
+    jobs: Sequence[HydraJob | None] = _jobs(owner, files) or [None]
     return [_Reading(owner, files, job, is_over, is_only=len(jobs) == 1).outputs() for job in jobs]
 
 
-def _jobs(owner: Ownership, files: list[Path]) -> list[Job]:
+def _jobs(owner: Ownership, files: list[Path]) -> list[HydraJob]:
     notes = owner.trail.notes
     ends = {note.part: note for note in notes if note.kind == "hydra-end"}
-    jobs: dict[str, Job] = {}
+    jobs: dict[str, HydraJob] = {}
     for note in notes:
         if note.kind == "hydra" and note.part and note.part not in jobs:
             end = ends.get(note.part)
-            jobs[note.part] = Job(
+            jobs[note.part] = HydraJob(
                 note.part, note.data["overrides"], note.at, *((end.at, end.data["status"]) if end else ())
             )
     if jobs or not any(path.name == "multirun.yaml" for path in files):
@@ -68,7 +68,7 @@ def _jobs(owner: Ownership, files: list[Path]) -> list[Job]:
     try:
         configs = [path for path in files if path.match(".hydra/config.yaml") and not owner.is_shared(path)]
         return [
-            Job(str(number), saved_job(path.parent)["overrides"], changed_at(path), folder=path.parents[1])
+            HydraJob(str(number), saved_job(path.parent)["overrides"], changed_at(path), folder=path.parents[1])
             for number, path in enumerate(configs)
         ]
     except _UNREADABLE:
@@ -76,7 +76,7 @@ def _jobs(owner: Ownership, files: list[Path]) -> list[Job]:
 
 
 class _Reading:
-    def __init__(self, owner: Ownership, files: list[Path], job: Job | None, is_over: bool, is_only: bool) -> None:
+    def __init__(self, owner: Ownership, files: list[Path], job: HydraJob | None, is_over: bool, is_only: bool) -> None:
         self.owner, self.trail, self.plan = owner, owner.trail, owner.trail.plan
         self.job, self.is_over, self.is_only = job, is_over, is_only
         self.warnings: list[str] = []

@@ -15,10 +15,10 @@ from supervisor.sweep.effects import (
     Edit,
     Effect,
     Enqueue,
-    Label,
     Merge,
     OpenRevert,
     Post,
+    SetLabel,
     SetOpen,
     SetStatus,
     Update,
@@ -137,7 +137,7 @@ def _questions(snapshot: Snapshot, outlook: Outlook) -> Iterator[Effect]:
         yield Edit(asking.thread, asking.extends, body) if asking.extends else Post(asking.thread, body)
     for (number, name), on in outlook.labels.items():
         if (name in snapshot.threads[number].labels) != on:
-            yield Label(number, name, on)
+            yield SetLabel(number, name, on)
     yield from (Assign(number, login) for number, login in outlook.assignees.items())
     # Last, since a request is what shows that the label was the supervisor's.
     yield from (Delete(each.asked.comment.thread, each.asked.comment.id) for each in outlook.withdrawals if each.moved)

@@ -30,7 +30,7 @@ class Delete(Effect, frozen=True):
     comment: int
 
 
-class Label(Effect, frozen=True):
+class SetLabel(Effect, frozen=True):
     name: str
     on: bool
 
@@ -104,7 +104,7 @@ def describe(effect: Effect) -> str:
             return f"{'post' if isinstance(effect, Post) else 'update'} {kind}: {first}"
         case Delete():
             return "delete question: its parent's request lists it"
-        case Label(name=name, on=on):
+        case SetLabel(name=name, on=on):
             return f"{'add' if on else 'remove'} label {name}"
         case SetOpen():
             return "reopen" if effect.open else "close"
@@ -154,7 +154,7 @@ def after(snapshot: Snapshot, effect: Effect, at: float, posted: Comment | None 
             changed = [replace(thread, comments=comments)]
         case Delete(_, comment):
             changed = [replace(thread, comments=tuple(each for each in thread.comments if each.id != comment))]
-        case Label(_, name, on):
+        case SetLabel(_, name, on):
             changed = [replace(thread, labels=thread.labels | {name} if on else thread.labels - {name})]
         case Assign(_, login):
             changed = [replace(thread, assignees=thread.assignees | {login})]

@@ -29,11 +29,11 @@ from supervisor.sweep.effects import (
     Edit,
     Effect,
     Enqueue,
-    Label,
     Merge,
     OpenRevert,
     Post,
     SetGroupStatus,
+    SetLabel,
     SetOpen,
     SetStatus,
     Update,
@@ -230,7 +230,7 @@ class Family:
                 at = writer.edit_comment(github, comment, body)
             case Delete(_, comment):
                 self._delete(comment)
-            case Label(number, name, on):
+            case SetLabel(number, name, on):
                 writer.set_label(github, number, name, on)
             case Assign(number, login):
                 writer.assign(github, number, login)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from supervisor.app.session import Session
 from supervisor.model.errors import SupervisorError
 from supervisor.model.facts import TheLine
-from supervisor.model.line import InLine, Line, Turn
+from supervisor.model.line import Awaited, InLine, Line
 from supervisor.model.outlook import Outlook
 from supervisor.rules.merge.line import ahead_of, in_order, with_tickets
 from supervisor.sweep.family import Family
@@ -81,4 +81,4 @@ def _state(line: Line, now: float) -> object:
 def _may_be_stale(member: InLine, waiting: list[InLine]) -> bool:
     """Whoever is first depends on the tip and the clock. The others change only with their place."""
     place = len(ahead_of(waiting, member.number, member.head)) + 1
-    return place == 1 or place != member.ticket.place or member.ticket.turn not in (Turn.OTHERS, Turn.MISSED)
+    return place == 1 or place != member.ticket.place or member.ticket.turn not in (Awaited.OTHERS, Awaited.MISSED)

@@ -3,7 +3,7 @@
 import os
 
 from supervisor.model.errors import Refused
-from supervisor.model.policy import Commit, HeldCommit, Result, StageVerdict
+from supervisor.model.policy import CommitStage, HeldCommit, Result, StageVerdict
 from supervisor.system.git import Worktree
 from supervisor.turn_end import messages as say
 from supervisor.turn_end.shell import is_allowed
@@ -12,7 +12,7 @@ from supervisor.turn_end.workplace import Workplace
 GIT_COMMIT = ("git", "commit")
 
 
-def hold(stage: Commit, place: Workplace, checked: str) -> Result:
+def hold(stage: CommitStage, place: Workplace, checked: str) -> Result:
     """Hold the stage's paths as they are, if that is how they were in the `checked` snapshot."""
     worktree = place.worktree
     if not is_allowed(GIT_COMMIT, place.allowed):
@@ -39,7 +39,7 @@ def hold(stage: Commit, place: Workplace, checked: str) -> Result:
     return Result(StageVerdict.PASS, say.holding(files), say.left_out(rest) if rest else "", held=held)
 
 
-def commit_held(stage: Commit, held: HeldCommit, worktree: Worktree) -> str:
+def commit_held(stage: CommitStage, held: HeldCommit, worktree: Worktree) -> str:
     """Commit the held tree and return the SHA. Git's commit hooks do not run, since they could change the tree."""
     head = worktree.resolve("HEAD")
     # An earlier ack may have been killed just after it committed.

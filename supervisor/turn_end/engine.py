@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from supervisor.model.policy import Commit, Judge, Policy, Result, Shell, Stage, StageVerdict
+from supervisor.model.policy import CommitStage, Judge, Policy, Result, Shell, Stage, StageVerdict
 from supervisor.model.policy import PolicyStatus as Status
 from supervisor.turn_end import messages as say
 
@@ -53,7 +53,7 @@ WAITING = (Status.WATCHING, Status.NUDGING)
 
 def in_order(stages: Iterable[Stage]) -> tuple[Stage, ...]:
     """Shell stages, then judges, then the commit: a model reviews only what has passed the checks."""
-    return tuple(sorted(stages, key=lambda stage: (Shell, Judge, Commit).index(type(stage))))
+    return tuple(sorted(stages, key=lambda stage: (Shell, Judge, CommitStage).index(type(stage))))
 
 
 def next_stage(policy: Policy) -> Stage | None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervisor.model.errors import SupervisorError
-from supervisor.model.policy import Commit, Judge, Policy, Result, Shell, Stage, StageVerdict
+from supervisor.model.policy import CommitStage, Judge, Policy, Result, Shell, Stage, StageVerdict
 from supervisor.turn_end import engine
 from supervisor.turn_end import messages as say
 from supervisor.turn_end.commit import commit_held, hold
@@ -33,7 +33,7 @@ def run_stages(stages: Iterable[Stage], place: Workplace) -> Gate:
     """Run stages until one does not pass, for a caller that counts its own retries."""
     policy = run_gate(engine.advance(Policy(steps=engine.in_order(stages)), engine.TurnEnded("")), place)
     results = policy.results or (Result(StageVerdict.ERROR, policy.error),)
-    if policy.held and isinstance(stage := policy.steps[-1], Commit) and not stage.ack:
+    if policy.held and isinstance(stage := policy.steps[-1], CommitStage) and not stage.ack:
         try:
             return Gate(results, commit_held(stage, policy.held, place.worktree))
         except SupervisorError as error:
@@ -48,7 +48,7 @@ def run_gate(policy: Policy, place: Workplace) -> Policy:
         after_checks = not all(map(_fixes, policy.steps[: policy.position]))
         try:
             # What the checks are about to see is what may be committed.
-            if isinstance(policy.steps[-1], Commit) and not after_checks:
+            if isinstance(policy.steps[-1], CommitStage) and not after_checks:
                 checked = place.worktree.snapshot()
             result = _run_stage(stage, place, checked, after_checks)
         except (SupervisorError, OSError) as error:
@@ -69,7 +69,7 @@ def _run_stage(stage: Stage, place: Workplace, checked: str, after_checks: bool)
             from supervisor.turn_end.judge import run_judge  # loads a Markdown parser, which most hooks do not need
 
             return run_judge(stage, place).result
-        case Commit():
+        case CommitStage():
             return hold(stage, place, checked)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from supervisor.model.policy import Commit, Policy
+from supervisor.model.policy import CommitStage, Policy
 from supervisor.model.reasons import Reason
 from supervisor.turn_end.messages import some, stage_name
 from supervisor.wording.escape import block, code, inline
@@ -50,7 +50,7 @@ def needs_ack(policy: Policy) -> str:
 
 def held_commit(policy: Policy, diff: str) -> str:
     commit = policy.steps[-1]
-    assert policy.held and isinstance(commit, Commit)
+    assert policy.held and isinstance(commit, CommitStage)
     part = "" if len(diff) <= DIFF_SHOWN else " (its middle is left out)"
     parts = [
         f"A commit has passed its gate and is held: {code(commit.message)}. An approver's reply `ack` releases it.",

@@ -29,7 +29,7 @@ GRAVE = ("high", "critical", "blocker", "blocking", "major", "error")
 MOST_FINDINGS, LONGEST_FINDING = 100, 2000
 
 
-class Judgement(Struct, frozen=True):
+class JudgeReply(Struct, frozen=True):
     passes: bool
     summary: str = ""
     findings: str = ""
@@ -52,7 +52,7 @@ def judge_prompt(rubric: str, diff: str, tail: str, notes: tuple[str, ...], seal
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def parse_judgement(reply: str, material: str = "", seal: str = "") -> Judgement:
+def parse_judgement(reply: str, material: str = "", seal: str = "") -> JudgeReply:
     """The verdict that a reply ends with. Raises Unreadable for anything that is not clearly the judge's own.
 
     Where the reviewed `material` itself holds a passing verdict, a pass must carry the `seal` that the prompt gave.
@@ -120,7 +120,7 @@ def _one_decision(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _from_json(data: dict[str, Any]) -> Judgement:
+def _from_json(data: dict[str, Any]) -> JudgeReply:
     decision = re.sub(r"[ -]", "_", str(data["decision"]).strip().lower())
     if decision not in PASSING + FAILING:
         raise Unreadable(f"its decision is {json.dumps(data['decision'])[:80]}, not pass or fail")
@@ -131,16 +131,16 @@ def _from_json(data: dict[str, Any]) -> Judgement:
         raise Unreadable("it passes the work but lists a grave finding")
     summary = " ".join(str(data.get("summary") or "").split())[:500]
     items = tuple(map(_item, findings[:MOST_FINDINGS]))
-    return Judgement(decision in PASSING, summary, "\n".join(f"- {_finding(one)}" for one in findings), items)
+    return JudgeReply(decision in PASSING, summary, "\n".join(f"- {_finding(one)}" for one in findings), items)
 
 
-def _from_prose(passes: bool, body: str) -> Judgement:
+def _from_prose(passes: bool, body: str) -> JudgeReply:
     """Each item of a list is a finding. With no list, all the text of a failure is one."""
     lines = body.split("\n")
     spans = [token.map for token in MarkdownIt().parse(body) if token.type == "list_item_open" and token.level == 1]
     items = [re.sub(r"^\s*\S+\s+", "", "\n".join(lines[slice(*span)])).strip() for span in spans if span]
     items = items or ([body] if body and not passes else [])
-    return Judgement(passes, findings=body, items=tuple(map(_item, items[:MOST_FINDINGS])))
+    return JudgeReply(passes, findings=body, items=tuple(map(_item, items[:MOST_FINDINGS])))
 
 
 def _item(finding: object) -> JudgeFinding:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from supervisor.model.policy import Commit, CommittedRules, Judge, Policy, PolicyStatus, Result, Shell, Stage
+from supervisor.model.policy import CommitStage, CommittedRules, Judge, Policy, PolicyStatus, Result, Shell, Stage
 from supervisor.wording.durations import seconds
 
 CONFIG = ".github/supervisor.yml"
@@ -35,7 +35,7 @@ def stage_name(stage: Stage) -> str:
             return line if len(line) <= 200 else line[:199] + "…"
         case Judge():
             return f"judge {shlex.join(stage.command) or stage.adapter} {stage.model}".strip()
-        case Commit():
+        case CommitStage():
             return f"commit {shlex.join(stage.paths)}"
 
 

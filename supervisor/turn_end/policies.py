@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from supervisor.agents.registry import HOSTS
 from supervisor.agents.settings import hook_state
 from supervisor.model.errors import Refused, Unreadable
-from supervisor.model.policy import Commit, CommittedRules, Policy, Shell
+from supervisor.model.policy import CommitStage, CommittedRules, Policy, Shell
 from supervisor.system.git import Worktree
 from supervisor.turn_end import engine, sessions
 from supervisor.turn_end import messages as gates
@@ -27,7 +27,7 @@ POLL = 0.2
 def attach(worktree: Worktree, wanted: Policy) -> Policy:
     """Start a policy. One that could never pass is blocked at once, so that nobody waits for a turn to learn that."""
     store, rules = Store(worktree.common), committed_rules(worktree)
-    commit = next((stage for stage in wanted.steps if isinstance(stage, Commit)), None)
+    commit = next((stage for stage in wanted.steps if isinstance(stage, CommitStage)), None)
     if commit and rules.ack_on_issue and not (commit.ack and wanted.issue):
         raise Refused(say.ACK_NEEDS_ISSUE)
     known = store.session(wanted.sessions[0]) if wanted.follows else None
@@ -52,7 +52,7 @@ def attach(worktree: Worktree, wanted: Policy) -> Policy:
 
 def _forbidden(policy: Policy, rules: CommittedRules) -> list[str]:
     commands = [stage.argv for stage in policy.steps if isinstance(stage, Shell)]
-    commands += [GIT_COMMIT for stage in policy.steps if isinstance(stage, Commit)]
+    commands += [GIT_COMMIT for stage in policy.steps if isinstance(stage, CommitStage)]
     commands += [policy.notify] if policy.notify else []
     return [gates.not_allowed(argv) for argv in commands if not is_allowed(argv, rules.allowed)]
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from supervisor.model.errors import Refused, SupervisorError
-from supervisor.model.policy import Commit, CommittedRules, Judge, Policy, Shell, Stage, StageVerdict
+from supervisor.model.policy import CommitStage, CommittedRules, Judge, Policy, Shell, Stage, StageVerdict
 from supervisor.model.policy import PolicyStatus as Status
 from supervisor.system.git import Worktree
 from supervisor.turn_end import messages as gates
@@ -67,7 +67,7 @@ def _only_checks(stage: Stage) -> bool:
 def _skips_ack(worktree: Worktree, policy: Policy, sha: str) -> bool:
     """Whether the commit holds changes that are to wait for this policy's ack."""
     stage = policy.steps[-1]
-    if policy.status.finished or not (isinstance(stage, Commit) and stage.ack):
+    if policy.status.finished or not (isinstance(stage, CommitStage) and stage.ack):
         return False
     since = (policy.held and policy.held.parent) or policy.base
     unrelated = worktree.attempt("merge-base", "--is-ancestor", since, sha).code == 1

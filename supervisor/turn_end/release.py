@@ -1,7 +1,7 @@
 """Makes a held commit once it has been acked, at the terminal or on the issue."""
 
 from supervisor.model.errors import Refused
-from supervisor.model.policy import Commit, Policy
+from supervisor.model.policy import CommitStage, Policy
 from supervisor.model.policy import PolicyStatus as Status
 from supervisor.system.git import Worktree
 from supervisor.turn_end import engine, sessions
@@ -18,7 +18,7 @@ def release(store: Store, id: str) -> Policy:
     with store.locked():
         policy = holding(store, id)
         worktree, stage = Worktree.at(policy.worktree), policy.steps[-1]
-        assert isinstance(stage, Commit) and policy.held
+        assert isinstance(stage, CommitStage) and policy.held
         rules = committed_rules(worktree)
         if not is_allowed(GIT_COMMIT, rules.allowed):
             raise Refused(gates.not_allowed(GIT_COMMIT, gates.how_to_allow(rules)))

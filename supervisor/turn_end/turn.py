@@ -12,7 +12,7 @@ from supervisor.agents import transcripts
 from supervisor.agents.hooks import HookCall
 from supervisor.agents.settings import settings_warning
 from supervisor.model.errors import Outage, SupervisorError
-from supervisor.model.policy import AgentSession, Commit, CommittedRules, Judge, Policy, Shell
+from supervisor.model.policy import AgentSession, CommitStage, CommittedRules, Judge, Policy, Shell
 from supervisor.model.policy import PolicyStatus as Status
 from supervisor.system.git import Worktree
 from supervisor.turn_end import engine, sessions
@@ -244,7 +244,7 @@ class TurnEnding:
         policy = replace(policy, idle=tuple(one for one in policy.idle if one in stored.idle)).having_used(stored.used)
         if session.ended:
             policy = engine.advance(policy, sessions.departure(self.store, policy, session.id))
-        if policy.held and isinstance(stage := policy.steps[-1], Commit) and not stage.ack:
+        if policy.held and isinstance(stage := policy.steps[-1], CommitStage) and not stage.ack:
             try:
                 event: engine.Event = engine.Committed(commit_held(stage, policy.held, Worktree.at(policy.worktree)))
             except SupervisorError as error:

@@ -1,6 +1,6 @@
 """A PR's place in the queue."""
 
-from supervisor.model.line import Place, Turn
+from supervisor.model.line import Awaited, Place
 
 
 def ordinal(number: int) -> str:
@@ -10,5 +10,5 @@ def ordinal(number: int) -> str:
 
 def stands(place: Place) -> str:
     """What follows the PR's name in a sentence."""
-    again = " for another turn" * (place.ticket.turn is Turn.MISSED)
+    again = " for another turn" * (place.ticket.turn is Awaited.MISSED)
     return f"is {ordinal(place.ticket.place)} in line{again}"

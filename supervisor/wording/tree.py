@@ -18,16 +18,16 @@ from supervisor.wording.terminal import as_text
 Report = IssueReport | PullReport
 
 
-class Node(Struct, frozen=True):
+class IssueTree(Struct, frozen=True):
     report: Report
-    children: list["Node"]
+    children: list["IssueTree"]
 
 
 def _number(report: Report) -> int:
     return report.issue.number if isinstance(report, IssueReport) else report.pull.number
 
 
-def open_work(outlook: Outlook) -> list[Node]:
+def open_work(outlook: Outlook) -> list[IssueTree]:
     """Every open issue under its parent, then the gated PRs that have no open task."""
     issues = sorted((report for report in outlook.issues.values() if report.issue.open), key=_number)
     under = {number for report in issues for number in report.children}
@@ -35,16 +35,16 @@ def open_work(outlook: Outlook) -> list[Node]:
     return grown([*sorted(issues, key=lambda report: _number(report) in under), *pulls], outlook)
 
 
-def grown(roots: Sequence[Report], outlook: Outlook) -> list[Node]:
+def grown(roots: Sequence[Report], outlook: Outlook) -> list[IssueTree]:
     """The trees from these roots. Nothing shows twice, though former parents can make a loop."""
     seen: set[int] = set()
 
-    def grow(candidates: Sequence[Report | None]) -> list[Node]:
+    def grow(candidates: Sequence[Report | None]) -> list[IssueTree]:
         nodes = []
         for report in candidates:
             if report and _number(report) not in seen:
                 seen.add(_number(report))
-                nodes.append(Node(report, grow(_below(report, outlook))))
+                nodes.append(IssueTree(report, grow(_below(report, outlook))))
         return nodes
 
     return grow(roots)
@@ -56,7 +56,7 @@ def _below(report: Report, outlook: Outlook) -> list[Report | None]:
     return [*map(outlook.pulls.get, report.pulls), *map(outlook.issues.get, report.children)]
 
 
-def as_json(node: Node, outlook: Outlook) -> dict[str, Any]:
+def as_json(node: IssueTree, outlook: Outlook) -> dict[str, Any]:
     report = node.report
     data = (
         reports.issue_json(report, outlook) if isinstance(report, IssueReport) else reports.pull_json(report, outlook)
@@ -64,7 +64,7 @@ def as_json(node: Node, outlook: Outlook) -> dict[str, Any]:
     return data | {"children": [as_json(child, outlook) for child in node.children]}
 
 
-def for_terminal(nodes: Sequence[Node], outlook: Outlook) -> str:
+def for_terminal(nodes: Sequence[IssueTree], outlook: Outlook) -> str:
     if not nodes:
         return (
             f"No supervised work is open in {outlook.repo.name}. Open an issue from a form, or try `supervisor plan`."
@@ -72,7 +72,7 @@ def for_terminal(nodes: Sequence[Node], outlook: Outlook) -> str:
     return "\n\n".join("\n".join(_lines(node, outlook, "", "")) for node in nodes)
 
 
-def _lines(node: Node, outlook: Outlook, first: str, rest: str) -> Iterator[str]:
+def _lines(node: IssueTree, outlook: Outlook, first: str, rest: str) -> Iterator[str]:
     report = node.report
     heading, *details = _issue(report, outlook) if isinstance(report, IssueReport) else _pull(report, outlook)
     yield first + heading

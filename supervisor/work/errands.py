@@ -31,7 +31,7 @@ class _Errand(Struct, frozen=True, tag=True):
     number: int
 
 
-class Question(_Errand, frozen=True):
+class AskQuestion(_Errand, frozen=True, tag="Question"):
     text: str
     options: tuple[str, ...]
     recommend: int
@@ -65,7 +65,7 @@ class ReadNotes(_Errand, frozen=True):
         return [{"name": m.name, "text": m.text, "author": m.comment.author, "url": m.comment.url} for m in memos]
 
 
-Errand = Question | SpinOff | WriteNote | ReadNotes
+Errand = AskQuestion | SpinOff | WriteNote | ReadNotes
 
 
 class _Answer(Struct, frozen=True):

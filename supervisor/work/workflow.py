@@ -19,7 +19,7 @@ MANIFEST_PATH = ".github/supervisor-init.json"
 CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"
 
 
-class _Template(string.Template):
+class _WorkerTemplate(string.Template):
     delimiter = "%%"  # `$` is the workflow's own
 
 
@@ -29,7 +29,7 @@ def worker_workflow(uses: str, work: WorkConfig) -> str:
     names = list(dict.fromkeys(named))
     installs = [f"command -v {name} || {AGENTS[name].install}" for name in names]
     keys = [f"{key}: ${{{{ secrets.{key} }}}}" for name in names for key in AGENTS[name].keys]
-    return _Template(resources.files(__package__).joinpath("worker.yml").read_text("utf-8")).substitute(
+    return _WorkerTemplate(resources.files(__package__).joinpath("worker.yml").read_text("utf-8")).substitute(
         checkout=CHECKOUT,
         action=uses + " # zizmor: ignore[self-repository]" * uses.startswith("./"),
         agents=textwrap.indent("\n".join(installs) or 'echo "The agents are commands of this repository."', " " * 10),

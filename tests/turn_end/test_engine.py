@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from supervisor.model.policy import Commit, HeldCommit, Judge, Policy, Result, Shell, StageVerdict
+from supervisor.model.policy import CommitStage, HeldCommit, Judge, Policy, Result, Shell, StageVerdict
 from supervisor.turn_end.engine import (
     Cancelled,
     Committed,
@@ -80,7 +80,7 @@ def test_no_steps_is_not_a_pass():
 
 
 def test_judges_follow_shell_steps_and_the_commit_comes_last():
-    one, two, commit = Shell(("b",)), Shell(("a",)), Commit((".",), "m")
+    one, two, commit = Shell(("b",)), Shell(("a",)), CommitStage((".",), "m")
     assert in_order([commit, Judge("codex"), one, two]) == (one, two, Judge("codex"), commit)
 
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from supervisor.model.policy import Commit, Judge, Shell
+from supervisor.model.policy import CommitStage, Judge, Shell
 from supervisor.parsing.command_output import LIMIT, excerpt
 from supervisor.system import git
 from supervisor.turn_end.gate import run_stages
@@ -87,7 +87,7 @@ def test_a_rewrite_after_a_check_is_checked_again(project):
 
 
 def test_commits_what_the_fixer_wrote_and_the_check_saw(project):
-    steps = [sh("echo tidy >src/a.py", fix=True), sh("grep -q tidy src/a.py"), Commit((".",), "Tidy", ack=False)]
+    steps = [sh("echo tidy >src/a.py", fix=True), sh("grep -q tidy src/a.py"), CommitStage((".",), "Tidy", ack=False)]
     gate = run_stages(steps, project.place())
     assert project.git("show", f"{gate.commit}:src/a.py") == "tidy"
     assert project.git("status", "--short") == ""
@@ -95,7 +95,7 @@ def test_commits_what_the_fixer_wrote_and_the_check_saw(project):
 
 @pytest.mark.parametrize("fix", [False, True])
 def test_files_that_change_after_every_check_are_not_committed(project, fix):
-    steps = [sh("true"), sh("echo more >>src/a.py", fix=fix), Commit(("src",), "m", ack=False)]
+    steps = [sh("true"), sh("echo more >>src/a.py", fix=fix), CommitStage(("src",), "m", ack=False)]
     gate = run_stages(steps, project.place())
     assert (gate.verdict, gate.commit) == ("fail", "") and "keep changing" in gate.feedback
 
@@ -105,7 +105,7 @@ def test_a_snapshot_leaves_out_big_untracked_files_and_a_commit_says_so(project,
     project.write({"src/weights [1].bin": "0" * 11, "src/b.py": "y"})
     worktree = project.place().worktree
     assert worktree.changed("HEAD", worktree.snapshot()) == ["src/b.py"]
-    assert "weights [1].bin" in run_stages([Commit(("src",), "m", ack=False)], project.place()).feedback
+    assert "weights [1].bin" in run_stages([CommitStage(("src",), "m", ack=False)], project.place()).feedback
 
 
 def test_a_failure_deep_in_a_long_output_reaches_the_agent(project):

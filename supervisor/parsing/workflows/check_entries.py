@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from supervisor.parsing.workflows.file import WorkflowFile
-from supervisor.parsing.workflows.jobs import Job, matches_with_gaps
+from supervisor.parsing.workflows.jobs import WorkflowJob, matches_with_gaps
 
 
 def names_check(entry: str, check: str) -> bool:
@@ -11,7 +11,7 @@ def names_check(entry: str, check: str) -> bool:
     return matches_with_gaps(check, entry.split("*"), [" (*", " / *"])
 
 
-def covers_job(entries: Sequence[str], file: str, job: Job) -> bool:
+def covers_job(entries: Sequence[str], file: str, job: WorkflowJob) -> bool:
     if file in entries or f"{file}/{job.key}" in entries:
         return True
     return all(any(names_check(entry, name) for entry in entries) for name in job.check_names or [job.name])

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from supervisor.model.errors import Unreadable
-from supervisor.parsing.workflows.jobs import Job
+from supervisor.parsing.workflows.jobs import WorkflowJob
 from supervisor.parsing.workflows.values import mapping, names, plain_values
 from supervisor.parsing.yaml_nodes import read_nodes
 
@@ -28,8 +28,10 @@ class WorkflowFile:
         self.path, self.file = path, path.rpartition("/")[2]
         self.name = next(iter(names(self.data.get("name"))), path)
         self.triggers = {event: mapping(mapping(on).get(event)) for event in mapping(on) or names(on)}
-        self.jobs: dict[str, Job] = {}
-        self.jobs |= {key: Job(key, mapping(job), self.jobs) for key, job in mapping(self.data.get("jobs")).items()}
+        self.jobs: dict[str, WorkflowJob] = {}
+        self.jobs |= {
+            key: WorkflowJob(key, mapping(job), self.jobs) for key, job in mapping(self.data.get("jobs")).items()
+        }
 
     def filter(self, event: str, key: str) -> list[str]:
         return names(self.triggers.get(event, {}).get(key))
@@ -78,9 +80,9 @@ class WorkflowFile:
         is_filtered = self.filter(event, "paths") or self.filter(event, "paths-ignore")
         return not is_filtered or any(self._passes_filters(event, "paths", path) for path in paths)
 
-    def jobs_of(self, check: str) -> list[Job]:
+    def jobs_of(self, check: str) -> list[WorkflowJob]:
         """The jobs that a check of this name may come from."""
-        for fits in (Job.is_named, Job.surely_reports, Job.may_report):
+        for fits in (WorkflowJob.is_named, WorkflowJob.surely_reports, WorkflowJob.may_report):
             if found := [job for job in self.jobs.values() if fits(job, check)]:
                 return found
         return []

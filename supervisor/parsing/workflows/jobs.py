@@ -22,14 +22,14 @@ _SAME_REPOSITORY = re.compile(
 )
 
 
-class Job:
-    def __init__(self, key: str, data: dict[str, Any], others: dict[str, "Job"]) -> None:
+class WorkflowJob:
+    def __init__(self, key: str, data: dict[str, Any], others: dict[str, "WorkflowJob"]) -> None:
         self.key, self.data, self._others = key, data, others
         self.name = next(iter(names(data.get("name"))), key)
         self.condition = next(iter(names(data.get("if"))), "")
 
     @cached_property
-    def needs(self) -> list["Job"]:
+    def needs(self) -> list["WorkflowJob"]:
         """All the jobs that come before it."""
         found = [self]
         for job in found:

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from supervisor.parsing.yaml_nodes import Node
+from supervisor.parsing.yaml_nodes import YamlNode
 
 
-def plain_values(node: Node) -> Any:
+def plain_values(node: YamlNode) -> Any:
     """Every scalar stays text, so `on` is not true. But GitHub reads an unquoted 3.10 as a number, and shows 3.1."""
     if isinstance(node.value, list):
         return [plain_values(item) for item in node.value]

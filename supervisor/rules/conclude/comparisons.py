@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from supervisor.model.forms import Form
 from supervisor.model.results import Comparison, Criterion, Doubt, Outcome, Row
-from supervisor.parsing.criteria import Claim, criteria_lines, looks_like_a_claim, parse_claim
+from supervisor.parsing.criteria import Inequality, criteria_lines, looks_like_a_claim, parse_claim
 from supervisor.rules.conclude import grid
 from supervisor.rules.conclude.inference import Estimate, are_paired, difference, holm, mean_of
 
@@ -59,7 +59,7 @@ def evaluate(text: str, study: Form, rows: Sequence[Row], short: Short) -> Itera
             yield Criterion(line, Outcome.UNDECIDED, Doubt.UNREADABLE)
 
 
-def _in_every_cell(line: str, claim: Claim, study: Form, rows: Sequence[Row], short: Short) -> Criterion:
+def _in_every_cell(line: str, claim: Inequality, study: Form, rows: Sequence[Row], short: Short) -> Criterion:
     """In a grid, a line is met only if it is met in every cell. The cell that does worst speaks for it."""
     ours, theirs = (
         [row for row in rows if row.arm == arm and (row.n or row.cell)] for arm in (claim.arm, claim.other or claim.arm)
@@ -79,7 +79,7 @@ def _covers(judged: Sequence[Criterion], cell: dict[str, str]) -> bool:
     return any(cell.items() <= each.cell.items() for each in judged)
 
 
-def _judge(line: str, claim: Claim, row: Row, other: Row, short: Short) -> Criterion:
+def _judge(line: str, claim: Inequality, row: Row, other: Row, short: Short) -> Criterion:
     ours, theirs = row.seeds.get(claim.metric), other.seeds.get(claim.metric)
     if not ours or not theirs:
         return Criterion(line, Outcome.UNDECIDED, Doubt.NO_VALUES, cell=row.cell | other.cell)
@@ -98,7 +98,7 @@ def _judge(line: str, claim: Claim, row: Row, other: Row, short: Short) -> Crite
     return replace(found, outcome=outcome)
 
 
-def _outcome(claim: Claim, estimate: Estimate, rounding: float) -> Outcome:
+def _outcome(claim: Inequality, estimate: Estimate, rounding: float) -> Outcome:
     """Met if it holds all over the interval, and not met if it holds nowhere in it."""
     lead = (estimate.value - claim.margin) * (1 if claim.sign[0] == ">" else -1)
     least = -rounding if claim.sign.endswith("=") else rounding

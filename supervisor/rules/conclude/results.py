@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from supervisor.model.forms import Form, Kind
 from supervisor.model.records import State, Step
-from supervisor.model.results import Flaw, Results, Row, RunLine, Statistic
+from supervisor.model.results import Flaw, ResultRun, Results, Row, Statistic
 from supervisor.rules.budget.nesting import flattened, recorded_gpu_hours
 from supervisor.rules.conclude import comparisons, grid, provenance, spec
 
@@ -162,7 +162,7 @@ def _statistic(values: list[float]) -> Statistic:
     return Statistic(len(values), statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None)
 
 
-def _line(study: Form, row: Row, run: spec.Run, metrics: tuple[str, ...]) -> RunLine:
+def _line(study: Form, row: Row, run: spec.Run, metrics: tuple[str, ...]) -> ResultRun:
     step, seed = run.step, grid.seed_of(study, run.settings)
     shown = {name: step.metrics[name] for name in metrics if name in step.metrics}
-    return RunLine(step.id, row.name, seed, step.state, run.counts and bool(row.name), step.commit, step.dirty, shown)
+    return ResultRun(step.id, row.name, seed, step.state, run.counts and bool(row.name), step.commit, step.dirty, shown)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from supervisor.model.config import ACTIONS_LOGIN
 from supervisor.model.facts import ForkPoint, StatusHistory, TheLine
-from supervisor.model.line import IDLE_SECONDS, InLine, Line, Place, Ticket, Turn
+from supervisor.model.line import IDLE_SECONDS, Awaited, InLine, Line, Place, Ticket
 from supervisor.model.outlook import Announcement, News, PullReport
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Notice
@@ -41,7 +41,7 @@ def placed(world: World, report: PullReport, family: Iterable[PullReport]) -> Pu
     place = Place(held, replace(ticket, place=len(ahead) + 1), line.tip, is_updated=_is_updated(world, pull))
     if ahead:
         if ticket.turn.is_first:
-            place = replace(place, ticket=replace(place.ticket, turn=Turn.OTHERS, until=0))
+            place = replace(place, ticket=replace(place.ticket, turn=Awaited.OTHERS, until=0))
         reason = Reason(Why.IN_LINE, pull.number, (str(place.ticket.place), str(ahead[0].number)))
         return replace(report, reasons=(*report.reasons, reason), handover=(), place=place)
     is_awaited = any(each.ticket.approved for each in waiting if each.head != pull.head)
@@ -50,10 +50,10 @@ def placed(world: World, report: PullReport, family: Iterable[PullReport]) -> Pu
 
 def _as_first(world: World, report: PullReport, place: Place, line: Line) -> PullReport:
     turn = _turn(world, report, place.tip)
-    if place.ticket.turn is Turn.OTHERS:
-        began = _turn_began(world, report, line, place.ticket) if turn is Turn.UPDATE else world.now
+    if place.ticket.turn is Awaited.OTHERS:
+        began = _turn_began(world, report, line, place.ticket) if turn is Awaited.UPDATE else world.now
         place = replace(place, ticket=_with_turn(place.ticket, turn, began))
-    if turn is not Turn.UPDATE:
+    if turn is not Awaited.UPDATE:
         return replace(report, place=place)
     why = Why.UPDATE_BY_HAND if _has_no_updater(world, report, place) else Why.BEHIND
     # Checks on a head that is about to be replaced are not worth waiting for.
@@ -67,17 +67,17 @@ def has_tip(world: World, pull: Pull, tip: str) -> bool:
     return world.fact(ForkPoint(tip, pull.head)) == tip
 
 
-def _turn(world: World, report: PullReport, tip: str) -> Turn:
+def _turn(world: World, report: PullReport, tip: str) -> Awaited:
     pull = report.pull
     if not has_tip(world, pull, tip):
-        return Turn.UPDATE
+        return Awaited.UPDATE
     if not any(reason.why in _CHECKS for reason in report.reasons):
-        return Turn.MERGE
+        return Awaited.MERGE
     is_running = any(check.outcome is CheckState.PENDING for check in (*pull.checks, *pull.runs))
-    return Turn.CHECKS if is_running else Turn.START
+    return Awaited.CHECKS if is_running else Awaited.START
 
 
-def _with_turn(ticket: Ticket, turn: Turn, began: float) -> Ticket:
+def _with_turn(ticket: Ticket, turn: Awaited, began: float) -> Ticket:
     return replace(ticket, turn=turn, until=int(began) + turn.seconds)
 
 
@@ -110,7 +110,7 @@ def _held(world: World, report: PullReport) -> Ticket | None:
         return ticket
     if (turn := _turn(world, report, line.tip)) is not ticket.turn or not ticket.until:
         return _with_turn(ticket, turn, world.now)
-    return replace(ticket, turn=Turn.MISSED) if ticket.is_missed(world.now) else ticket
+    return replace(ticket, turn=Awaited.MISSED) if ticket.is_missed(world.now) else ticket
 
 
 def _newest(world: World, statuses: Iterable[Status]) -> Status | None:
@@ -128,8 +128,10 @@ def _inherited(world: World, report: PullReport) -> Ticket | None:
         return None
     status = _newest(world, world.fact(StatusHistory(before)) or ())
     if status and status.ticket:
-        return Ticket(status.ticket.since, turn=Turn.UPDATE if status.ticket.turn.is_first else Turn.OTHERS)
-    return Ticket(_joined_at(world, report, None), turn=Turn.UPDATE) if has_tip(world, pull, world.repo.tip) else None
+        return Ticket(status.ticket.since, turn=Awaited.UPDATE if status.ticket.turn.is_first else Awaited.OTHERS)
+    return (
+        Ticket(_joined_at(world, report, None), turn=Awaited.UPDATE) if has_tip(world, pull, world.repo.tip) else None
+    )
 
 
 def _joined_at(world: World, report: PullReport, shown: Status | None) -> int:
@@ -187,7 +189,7 @@ def _without_the_idle(line: Line, now: float, pull: Pull) -> list[InLine]:
     """No event marks the end of a turn. Until a sweep comes, whoever waits counts off the turns that nobody took."""
     waiting = in_order(line, now)
     ended = max([line.moved_at, *_ends_of_missed_turns(line, now)])
-    while waiting and waiting[0].head != pull.head and waiting[0].ticket.turn is Turn.OTHERS:
+    while waiting and waiting[0].head != pull.head and waiting[0].ticket.turn is Awaited.OTHERS:
         ended += IDLE_SECONDS
         if ended >= now:
             break
@@ -209,7 +211,7 @@ def _has_no_updater(world: World, report: PullReport, place: Place) -> bool:
     """An agent comes back for a PR that it may merge. After a person's `merge`, only the App or a worker does."""
     if notice(world, report.pull, update_key(report.pull)):
         return True
-    if place.ticket.turn is not Turn.MISSED:
+    if place.ticket.turn is not Awaited.MISSED:
         return bool(report.grant) and not (has_app(world) or _has_worker(world, report))
     # Checks that never end would cost the others another turn after each update.
     if any(reason.why in _CHECKS for reason in report.reasons):

@@ -22,7 +22,7 @@ from supervisor.runs.probe import PART_TAG
 from supervisor.runs.sources.source import Found, Query, Source
 
 if TYPE_CHECKING:
-    from supervisor.runs.sources.mlflow_api import Run
+    from supervisor.runs.sources.mlflow_api import MlflowRun
 
 PARENT_TAG = "mlflow.parentRunId"
 _ISSUE = re.compile(r"(?:https?://[^/]+/)?(?:([\w.-]+/[\w.-]+)(?:#|/issues/)|#)?(\d{1,9})/?")
@@ -53,7 +53,7 @@ SOURCE = MlflowSource()
 
 def fetch(
     uri: str, config: MlflowConfig, env: Mapping[str, str], warn: Callable[[str], None] | None = None
-) -> list[Run]:
+) -> list[MlflowRun]:
     """Runs with the issue tag, and nested runs, which take it from their parent."""
     # httpx is slow to load, and most sweeps have no use for it.
     from supervisor.runs.sources import mlflow_store
@@ -72,7 +72,7 @@ def fetch(
 class RunTree:
     """MLflow's runs, each under its parent run."""
 
-    def __init__(self, runs: list[Run], config: MlflowConfig, now: float) -> None:
+    def __init__(self, runs: list[MlflowRun], config: MlflowConfig, now: float) -> None:
         self.config, self.now = config, now
         self.runs = {run.info.run_id: run for run in runs if run.info.status != "SCHEDULED" and run.info.start_time > 0}
         self.tags = {key: {tag.key: tag.value.strip() for tag in run.data.tags} for key, run in self.runs.items()}

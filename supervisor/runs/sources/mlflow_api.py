@@ -48,7 +48,7 @@ class Data(Struct):
     tags: list[Pair] = []
 
 
-class Run(Struct):
+class MlflowRun(Struct):
     info: Info
     data: Data = msgspec.field(default_factory=Data)
 
@@ -67,7 +67,7 @@ class _Experiments(_Page):
 
 
 class _Runs(_Page):
-    runs: list[Run] = []
+    runs: list[MlflowRun] = []
 
 
 class Mlflow:
@@ -104,7 +104,7 @@ class Mlflow:
             warn(message)
         return [each.experiment_id for each in found if not wanted or {each.name, each.experiment_id} & set(wanted)]
 
-    def tagged(self, experiments: Sequence[str], tag: str) -> Iterator[Run]:
+    def tagged(self, experiments: Sequence[str], tag: str) -> Iterator[MlflowRun]:
         # The oldest first, so that a run which starts meanwhile cannot shift the pages.
         query = {"filter": f"tags.`{tag}` != ''", "run_view_type": "ALL", "order_by": ["attributes.start_time ASC"]}
         for at in range(0, len(experiments), EXPERIMENTS_AT_ONCE):

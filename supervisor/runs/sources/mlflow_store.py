@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from supervisor.runs.sources.mlflow_api import Data, Info, Metric, MlflowUnknown, Pair, Run
+from supervisor.runs.sources.mlflow_api import Data, Info, Metric, MlflowRun, MlflowUnknown, Pair
 from supervisor.runs.trackers.data_files import load
 
 _STATUSES = {1: "RUNNING", 2: "SCHEDULED", 3: "FINISHED", 4: "FAILED", 5: "KILLED"}
@@ -26,7 +26,7 @@ def is_local(uri: str) -> bool:
     return urlsplit(uri).scheme in ("sqlite", "file", "") and uri != "databricks"
 
 
-def fetch(uri: str, wanted: Sequence[str], tags: Sequence[str], warn: Callable[[str], None] | None) -> list[Run]:
+def fetch(uri: str, wanted: Sequence[str], tags: Sequence[str], warn: Callable[[str], None] | None) -> list[MlflowRun]:
     """The runs with one of these tags, in the `wanted` experiments or in all. With `warn`, neither has to exist yet."""
     is_database = uri.startswith("sqlite:")
     parts = urlsplit(uri)
@@ -56,11 +56,11 @@ def _query(path: Path, *queries: tuple[str, Any]) -> list[list[Any]]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def in_database(path: Path, tag: str, value: str = "") -> list[Run]:
+def in_database(path: Path, tag: str, value: str = "") -> list[MlflowRun]:
     """The runs that have this tag, with this value if one is given."""
     wanted = {"tag": tag, "value": value}
     infos, metrics, params, tags = _query(path, *((f"SELECT {each} WHERE {_TAGGED}", wanted) for each in _TABLES))
-    runs = {row[0]: Run(Info(*row)) for row in sorted(infos, key=lambda row: row[3])}
+    runs = {row[0]: MlflowRun(Info(*row)) for row in sorted(infos, key=lambda row: row[3])}
     for run_id, key, number, timestamp, is_nan in metrics:
         # MLflow stores an infinity as the largest number that there is.
         runs[run_id].data.metrics.append(
@@ -73,7 +73,7 @@ def in_database(path: Path, tag: str, value: str = "") -> list[Run]:
     return list(runs.values())
 
 
-def _database(path: Path, tags: Sequence[str]) -> list[tuple[set[str], list[Run]]]:
+def _database(path: Path, tags: Sequence[str]) -> list[tuple[set[str], list[MlflowRun]]]:
     """The id and name of each experiment, with its tagged runs."""
     runs = {run.info.run_id: run for tag in tags for run in in_database(path, tag)}
     experiments, homes = _query(
@@ -85,7 +85,7 @@ def _database(path: Path, tags: Sequence[str]) -> list[tuple[set[str], list[Run]
     return [({str(key), name}, [runs[run] for run in runs if home_of.get(run) == key]) for key, name in experiments]
 
 
-def _folder(root: Path, tags: Sequence[str]) -> list[tuple[set[str], list[Run]]]:
+def _folder(root: Path, tags: Sequence[str]) -> list[tuple[set[str], list[MlflowRun]]]:
     """As for a database. Deleted experiments are in `.trash`."""
     found = []
     for meta in (*root.glob("*/meta.yaml"), *root.glob(".trash/*/meta.yaml")):
@@ -94,7 +94,7 @@ def _folder(root: Path, tags: Sequence[str]) -> list[tuple[set[str], list[Run]]]
     return found
 
 
-def in_folder(folder: Path) -> Run | None:
+def in_folder(folder: Path) -> MlflowRun | None:
     """None for a folder that holds no run, such as a model's."""
     meta = {key: value for key, value in load(folder / "meta.yaml").items() if value is not None}
     if "run_id" not in meta or meta.get("status") not in _STATUSES:
@@ -102,7 +102,7 @@ def in_folder(folder: Path) -> Run | None:
     info = msgspec.convert(meta | {"run_id": folder.name, "status": _STATUSES[meta["status"]]}, Info)
     params, tags = ([Pair(*each) for each in _texts(folder / name).items()] for name in ("params", "tags"))
     metrics = [_latest(key, text) for key, text in _texts(folder / "metrics").items() if text.strip()]
-    return Run(info, Data(metrics, params, tags))
+    return MlflowRun(info, Data(metrics, params, tags))
 
 
 def _texts(folder: Path) -> dict[str, str]:

@@ -10,7 +10,7 @@ from supervisor.runs.probe import PART_TAG
 from supervisor.runs.trackers.tracker import Traces, Tracker, Values
 
 if TYPE_CHECKING:
-    from supervisor.runs.sources.mlflow_api import Run
+    from supervisor.runs.sources.mlflow_api import MlflowRun
 
 
 class LocalMlflow(Tracker):
@@ -24,7 +24,7 @@ class LocalMlflow(Tracker):
         return traces.agreed("MLflow's runs", found)
 
 
-def _runs(traces: Traces) -> list[Run]:
+def _runs(traces: Traces) -> list[MlflowRun]:
     usual = Path(traces.plan.cwd, traces.plan.mlflow_database)
     databases = {path.resolve() for path in (usual, *(Path(n.path) for n in traces.noted("sqlite"))) if path.is_file()}
     folders = [path.parent for path in traces.matching("meta.yaml") if path.with_name("tags").is_dir()]

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from supervisor.runs.notes import Note, Plan
+from supervisor.runs.notes import Plan, RunNote
 
 Values = dict[str, Any]  # by dotted key
 
@@ -18,14 +18,14 @@ class Traces(Struct, frozen=True):
     part: str  # its job of a multirun or its task of an array, if it is one
     plan: Plan
     files: list[Path]
-    notes: list[Note]
+    notes: list[RunNote]
     is_over: bool
     warnings: list[str]
 
     def matching(self, *patterns: str) -> list[Path]:
         return [path for path in self.files if any(map(path.match, patterns))]
 
-    def noted(self, kind: str) -> list[Note]:
+    def noted(self, kind: str) -> list[RunNote]:
         return [note for note in self.notes if note.kind == kind]
 
     def agreed(self, source: str, parts: Iterable[Mapping[str, Any]]) -> Values:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from supervisor.model.config import Config
 from supervisor.parsing.workflows.check_entries import covers_job, names_check
-from supervisor.parsing.workflows.jobs import Job
+from supervisor.parsing.workflows.jobs import WorkflowJob
 from supervisor.scaffold.doctor.examined import Examined
 from supervisor.scaffold.doctor.messages import Finding, found, together
 from supervisor.scaffold.init.skips import Skip
@@ -57,7 +57,7 @@ def _errors(setup: Examined) -> list[str]:
     return [workflow.error for workflow in setup.remote.workflows.values() if workflow.error]
 
 
-def _needed(config: Config, workflow: Workflow) -> list[Job]:
+def _needed(config: Config, workflow: Workflow) -> list[WorkflowJob]:
     return [job for job in workflow.jobs.values() if not covers_job(config.optional_checks, workflow.file, job)]
 
 
@@ -116,5 +116,5 @@ def _matches_something(setup: Examined, entry: str) -> bool:
     return any(_may_name(entry, job) or ("uses" in job.data and _may_name(caller, job)) for job in jobs)
 
 
-def _may_name(entry: str, job: Job) -> bool:
+def _may_name(entry: str, job: WorkflowJob) -> bool:
     return job.surely_reports(entry) or any(names_check(entry, name) for name in (job.name, *(job.check_names or ())))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from supervisor.parsing.workflows.check_entries import names_check
 from supervisor.parsing.workflows.events import as_bots, as_draft, ordinary_pull, with_magic_words
 from supervisor.parsing.workflows.expressions import PLACEHOLDER, UNKNOWN, Context, evaluate
-from supervisor.parsing.workflows.jobs import Job
+from supervisor.parsing.workflows.jobs import WorkflowJob
 from supervisor.parsing.workflows.values import mapping
 from supervisor.scaffold.recent import RecentPull
 from supervisor.scaffold.workflows import Workflow
@@ -63,7 +63,7 @@ def _case(workflow: Workflow, event: str, action: str, branch: str, repository: 
     )
 
 
-def _is_switchable(job: Job, cases: Sequence[_Case], reusable: dict[str, Workflow], depth: int = 1) -> bool:
+def _is_switchable(job: WorkflowJob, cases: Sequence[_Case], reusable: dict[str, Workflow], depth: int = 1) -> bool:
     """An entry for a job that calls a workflow also excuses the skips inside that one."""
     may_run = [case for case in cases if not job.is_skipped(case.ordinary)]
     if any(job.is_skipped(context) for case in may_run for context in case.changed):
@@ -72,15 +72,15 @@ def _is_switchable(job: Job, cases: Sequence[_Case], reusable: dict[str, Workflo
     return any(_is_switchable(each, inner, reusable, depth + 1) for each in called)
 
 
-def _depends_on_last_push(workflow: Workflow, job: Job, cases: Sequence[_Case]) -> bool:
+def _depends_on_last_push(workflow: Workflow, job: WorkflowJob, cases: Sequence[_Case]) -> bool:
     """Whether the job runs only on pushes, behind a path filter. A last push of only docs then leaves it unrun."""
     runs_on = {case.ordinary("github.event_name") for case in cases if not job.is_skipped(case.ordinary)}
     return runs_on == {"push"} and bool(workflow.filter("push", "paths") or workflow.filter("push", "paths-ignore"))
 
 
 def _called(
-    caller: Job, cases: Sequence[_Case], reusable: dict[str, Workflow], depth: int
-) -> tuple[list[Job], list[_Case]]:
+    caller: WorkflowJob, cases: Sequence[_Case], reusable: dict[str, Workflow], depth: int
+) -> tuple[list[WorkflowJob], list[_Case]]:
     """The jobs of the local workflow that `caller` calls, and the cases with that call's inputs filled in."""
     called = reusable.get(str(caller.data.get("uses")))
     if called is None or depth > _MOST_NESTED or "workflow_call" not in called.triggers:
@@ -92,7 +92,7 @@ def _called(
 
 
 def _in_called(
-    caller: Job, cases: Sequence[_Case], reusable: dict[str, Workflow], depth: int
+    caller: WorkflowJob, cases: Sequence[_Case], reusable: dict[str, Workflow], depth: int
 ) -> Iterator[tuple[str, bool]]:
     """The jobs of a called workflow have no id in the caller's file, so they go by their checks' names."""
     called, inner = _called(caller, cases, reusable, depth)
@@ -107,11 +107,11 @@ def _in_called(
         yield from ((f"{prefix} / {name}", on) for name, on in _in_called(job, inner, reusable, depth + 1))
 
 
-def _pattern(job: Job) -> str:
+def _pattern(job: WorkflowJob) -> str:
     return PLACEHOLDER.sub("*", job.name)
 
 
-def _inside(caller: Job, called: Workflow, context: Context) -> Context:
+def _inside(caller: WorkflowJob, called: Workflow, context: Context) -> Context:
     """What the called workflow's conditions see."""
     declared = {key.lower(): mapping(each) for key, each in mapping(called.inputs).items()}
     given = {key.lower(): value for key, value in mapping(caller.data.get("with")).items()}
@@ -131,7 +131,7 @@ def _inside(caller: Job, called: Workflow, context: Context) -> Context:
     return value_of
 
 
-def _always_skipped(workflow: Workflow, job: Job, pulls: Sequence[RecentPull]) -> list[str]:
+def _always_skipped(workflow: Workflow, job: WorkflowJob, pulls: Sequence[RecentPull]) -> list[str]:
     """The job's checks that were skipped on every recent PR that a person opened and that was merged."""
     results: dict[str, list[bool]] = {}
     for pull in (pull for pull in pulls if pull.merged and pull.by_person):

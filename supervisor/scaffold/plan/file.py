@@ -13,7 +13,7 @@ from supervisor.model.forms import FIELDS, Kind
 from supervisor.parsing.escape import excerpt
 from supervisor.parsing.fields import parse_form, render_body
 from supervisor.parsing.yaml_file import convert_nodes
-from supervisor.parsing.yaml_nodes import Node, read_nodes
+from supervisor.parsing.yaml_nodes import YamlNode, read_nodes
 
 # GitHub's limits. The body's leaves room for the marker.
 MAX_TITLE = 256
@@ -64,7 +64,7 @@ class Planned(Struct, frozen=True):
 def parse_plan(text: str, name: str) -> list[Planned]:
     """The issues, each after its parent. Raises Unreadable with every problem, each with its line."""
     root = read_nodes(text, name)
-    reader = _Reader()
+    reader = _PlanReader()
     reader.read(convert_nodes(root, _Entry), root, ())
     issues = reader.linked()
     if reader.problems:
@@ -86,17 +86,17 @@ def _kind(entry: _Entry, top: bool) -> Kind:
     return Kind.PLAN if top or entry.tasks else Kind.RUN if entry.runs else Kind.CODE
 
 
-def _line(node: Node, key: str) -> int:
+def _line(node: YamlNode, key: str) -> int:
     """The line of the key, or of the issue's start if it has no such key."""
     return node.mapping[key].key_line if key in node.mapping else node.line
 
 
-class _Reader:
+class _PlanReader:
     def __init__(self) -> None:
         self.problems: list[tuple[int, str]] = []
-        self.issues: dict[str, tuple[Planned, Node]] = {}
+        self.issues: dict[str, tuple[Planned, YamlNode]] = {}
 
-    def read(self, entry: _Entry, node: Node, above: tuple[str, ...]) -> None:
+    def read(self, entry: _Entry, node: YamlNode, above: tuple[str, ...]) -> None:
         title = " ".join(entry.title.split())
         key, kind = entry.id.strip() or title, _kind(entry, top=not above)
         fields = {name: text for name in _ALL_FIELDS if (text := _text(getattr(entry, name.lower())))}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from supervisor.model.records import State
-from supervisor.model.results import Results, RunLine, Statistic
+from supervisor.model.results import ResultRun, Results, Statistic
 from supervisor.wording.results.words import NO_ARM, Quote, chance, hours, number, signed, span
 
 Table = list[list[str]]
@@ -55,7 +55,7 @@ def runs(results: Results, metrics: Sequence[str], quote: Quote) -> Table:
     excluded = {each.run for each in results.excluded}
     reused = {run: each.source for each in results.reused for run in each.runs}
 
-    def state(run: RunLine) -> str:
+    def state(run: ResultRun) -> str:
         if run.id in excluded:
             return "excluded"
         left_out = ", left out" if run.state is State.SUCCEEDED and not run.counts else ""

@@ -4,7 +4,7 @@ import pytest
 from supervisor.model.run_config import MlflowConfig
 from supervisor.runs.listing import total
 from supervisor.runs.sources.mlflow import RunTree, fetch
-from supervisor.runs.sources.mlflow_api import MlflowUnknown, Run
+from supervisor.runs.sources.mlflow_api import MlflowRun, MlflowUnknown
 from tests.runs.tracking_server import START
 from tests.runs.tracking_server import mlflow_run as run
 
@@ -71,7 +71,7 @@ LOGGED = [{"key": "loss", "value": 1, "timestamp": (START + 3600) * 1000}]
     ],
 )
 def test_gpu_hours_and_the_number_of_runs_whose_hours_are_unknown(runs, hours_later, expected):
-    runs = msgspec.convert(runs, list[Run], strict=False)
-    runs[0].data.tags += msgspec.convert(run("", 0, issue=5), Run, strict=False).data.tags
+    runs = msgspec.convert(runs, list[MlflowRun], strict=False)
+    runs[0].data.tags += msgspec.convert(run("", 0, issue=5), MlflowRun, strict=False).data.tags
     now = START + hours_later * 3600
     assert total(RunTree(runs, MlflowConfig(), now).steps("lab/demo")[5], now) == expected

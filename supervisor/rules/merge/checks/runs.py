@@ -7,7 +7,7 @@ from supervisor.model.reasons import Why
 from supervisor.model.snapshot import Check, CheckState, Pull
 from supervisor.parsing.workflows.check_entries import covers_job
 from supervisor.parsing.workflows.file import WorkflowFile
-from supervisor.parsing.workflows.jobs import Job
+from supervisor.parsing.workflows.jobs import WorkflowJob
 from supervisor.rules.merge.checks.findings import (
     CheckFinding,
     counts,
@@ -69,11 +69,11 @@ def run_finding(world: World, pull: Pull, run: Check) -> CheckFinding | None:
     return None if only_optional and not is_undecided else CheckFinding(Why.CHECK_PENDING, run.file)
 
 
-def _needed_jobs(world: World, workflow: WorkflowFile) -> list[Job]:
+def _needed_jobs(world: World, workflow: WorkflowFile) -> list[WorkflowJob]:
     return [job for job in workflow.jobs.values() if not covers_job(world.config.optional_checks, workflow.file, job)]
 
 
-def _unreported(world: World, pull: Pull, run: Check, workflow: WorkflowFile) -> list[Job]:
+def _unreported(world: World, pull: Pull, run: Check, workflow: WorkflowFile) -> list[WorkflowJob]:
     seen = {job for check in jobs_in(world, pull, run) for job in workflow.jobs_of(check.name)}
     return [job for job in _needed_jobs(world, workflow) if job not in seen]
 

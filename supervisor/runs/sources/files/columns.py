@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 
-class Role(StrEnum):
+class ColumnRole(StrEnum):
     JOB = "job"
     RAW_JOB = "raw_job"
     ID = "id"
@@ -39,40 +39,40 @@ def _spans(*units: str) -> str:
 
 # Where a file has several names for one role, the first here is used.
 _NAMES = {
-    Role.JOB: "jobid slurmjobid",
-    Role.RAW_JOB: "jobidraw",
-    Role.ID: "runid runuuid id uuid",
-    Role.CLUSTER: "cluster",
-    Role.NAME: "command cmd jobname runname name run job experiment",
-    Role.SUBMIT: "submit submittime submitted submittedat",
-    Role.START: "start starttime started startedat startat startdate startutc begin",
-    Role.END: "end endtime ended endedat endat enddate endutc finish finishtime finished finishedat stop",
-    Role.ELAPSED: "elapsed elapsedtime duration runtime walltime " + " ".join(_LONGER),
-    Role.SECONDS: "elapsedraw " + _spans("seconds", "secs", "sec", "s").replace(" times ", " "),
-    Role.MINUTES: _spans("minutes", "mins", "min").replace(" min ", " "),
-    Role.HOURS: _spans("hours", "hrs", "h"),
-    Role.GPU_HOURS: "gpuhours gpuhrs gpuh gpuhour totalgpuhours gpuhoursused gputimeh gputimehours",
-    Role.GPUS: "gpus ngpus numgpus gpucount ngpu numgpu numberofgpus noofgpus totalgpus gpusused allocgpus gpu",
-    Role.TRES: "alloctres tres",
-    Role.GRES: "allocgres",
-    Role.ASKED: "reqtres",
-    Role.STATE: "state status",
-    Role.EXIT: "exitcode returncode",
-    Role.LIMIT: "timelimit",
-    Role.LIMIT_MINUTES: "timelimitraw",
+    ColumnRole.JOB: "jobid slurmjobid",
+    ColumnRole.RAW_JOB: "jobidraw",
+    ColumnRole.ID: "runid runuuid id uuid",
+    ColumnRole.CLUSTER: "cluster",
+    ColumnRole.NAME: "command cmd jobname runname name run job experiment",
+    ColumnRole.SUBMIT: "submit submittime submitted submittedat",
+    ColumnRole.START: "start starttime started startedat startat startdate startutc begin",
+    ColumnRole.END: "end endtime ended endedat endat enddate endutc finish finishtime finished finishedat stop",
+    ColumnRole.ELAPSED: "elapsed elapsedtime duration runtime walltime " + " ".join(_LONGER),
+    ColumnRole.SECONDS: "elapsedraw " + _spans("seconds", "secs", "sec", "s").replace(" times ", " "),
+    ColumnRole.MINUTES: _spans("minutes", "mins", "min").replace(" min ", " "),
+    ColumnRole.HOURS: _spans("hours", "hrs", "h"),
+    ColumnRole.GPU_HOURS: "gpuhours gpuhrs gpuh gpuhour totalgpuhours gpuhoursused gputimeh gputimehours",
+    ColumnRole.GPUS: "gpus ngpus numgpus gpucount ngpu numgpu numberofgpus noofgpus totalgpus gpusused allocgpus gpu",
+    ColumnRole.TRES: "alloctres tres",
+    ColumnRole.GRES: "allocgres",
+    ColumnRole.ASKED: "reqtres",
+    ColumnRole.STATE: "state status",
+    ColumnRole.EXIT: "exitcode returncode",
+    ColumnRole.LIMIT: "timelimit",
+    ColumnRole.LIMIT_MINUTES: "timelimitraw",
 }
 _RANKED = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _EXTRA = re.compile(r"(config|params?|metrics?)[.:/](.+)", re.IGNORECASE)
 _TAGS = ("tags.", "mlflow.", "supervisor.")
-_SPANS = (Role.ELAPSED, Role.SECONDS, Role.MINUTES, Role.HOURS, Role.GPU_HOURS)
+_SPANS = (ColumnRole.ELAPSED, ColumnRole.SECONDS, ColumnRole.MINUTES, ColumnRole.HOURS, ColumnRole.GPU_HOURS)
 
-TIMES = (Role.SUBMIT, Role.START, Role.END)
-FRACTIONS = (Role.SECONDS, Role.MINUTES, Role.HOURS, Role.GPU_HOURS)
+TIMES = (ColumnRole.SUBMIT, ColumnRole.START, ColumnRole.END)
+FRACTIONS = (ColumnRole.SECONDS, ColumnRole.MINUTES, ColumnRole.HOURS, ColumnRole.GPU_HOURS)
 SACCT_FORMAT = "Cluster,JobIDRaw,JobID,Submit,Start,End,ElapsedRaw,Timelimit,State,ExitCode,AllocTRES,JobName"
 
 
 @lru_cache(maxsize=1024)
-def _ranked(name: str) -> tuple[Role, int] | None:
+def _ranked(name: str) -> tuple[ColumnRole, int] | None:
     """`JobName%30` is how sacct is told a column's width."""
     return _RANKED.get(_bare(name))
 
@@ -81,13 +81,18 @@ def _bare(name: str) -> str:
     return re.sub(r"%-?\d+$|[\W_]", "", name.strip().lower())
 
 
-def days(names: tuple[str, ...]) -> dict[Role, int]:
+def days(names: tuple[str, ...]) -> dict[ColumnRole, int]:
     """The columns with the dates for a start and an end that are only times of day."""
-    roles = {"date": Role.START, "day": Role.START, "startdate": Role.START, "enddate": Role.END}
+    roles = {
+        "date": ColumnRole.START,
+        "day": ColumnRole.START,
+        "startdate": ColumnRole.START,
+        "enddate": ColumnRole.END,
+    }
     return {roles[_bare(name)]: index for index, name in enumerate(names) if _bare(name) in roles}
 
 
-def roles(names: tuple[str, ...]) -> dict[Role, int]:
+def roles(names: tuple[str, ...]) -> dict[ColumnRole, int]:
     """The column that has each role."""
     found = sorted((ranked[1], index, ranked[0]) for index, name in enumerate(names) if (ranked := _ranked(name)))
     return {role: index for _, index, role in reversed(found)}
@@ -95,7 +100,7 @@ def roles(names: tuple[str, ...]) -> dict[Role, int]:
 
 def duplicates(names: tuple[str, ...]) -> list[list[int]]:
     """Each group of columns that have the same name, among the columns that are read."""
-    places: dict[tuple[Role, int], list[int]] = {}
+    places: dict[tuple[ColumnRole, int], list[int]] = {}
     for index, name in enumerate(names):
         if ranked := _ranked(name):
             places.setdefault(ranked, []).append(index)
@@ -121,6 +126,6 @@ def tags(names: tuple[str, ...]) -> dict[str, int]:
     return {name.removeprefix("tags."): index for index, name in enumerate(plain) if name.startswith(_TAGS)}
 
 
-def give_length(found: dict[Role, int]) -> bool:
+def give_length(found: dict[ColumnRole, int]) -> bool:
     """Whether these columns say how long a run took, or how many GPU hours."""
-    return any(role in found for role in _SPANS) or (Role.START in found and Role.END in found)
+    return any(role in found for role in _SPANS) or (ColumnRole.START in found and ColumnRole.END in found)

@@ -8,8 +8,8 @@ from typing import Any
 from supervisor.model.errors import Unreadable
 from supervisor.runs import outputs
 from supervisor.runs.sources.files import columns
-from supervisor.runs.sources.files.columns import Role
-from supervisor.runs.sources.files.layout import Line
+from supervisor.runs.sources.files.columns import ColumnRole
+from supervisor.runs.sources.files.layout import RawRow
 
 _NO_VALUE = 0xFFFFFFFE
 _SACCT_NAMES = (*columns.SACCT_FORMAT.replace("Timelimit", "TimelimitRaw").split(","), "ReqTRES")
@@ -18,7 +18,7 @@ _LIST = re.compile(r'\A\s*\[|"(?:jobs|runs)"\s*:\s*\[')
 GAP = re.compile(r"(?>(?:[\s,]++|(?:#|//|```).*+)*)")
 
 
-def json_rows(text: str) -> list[Line]:
+def json_rows(text: str) -> list[RawRow]:
     """The rows of JSON Lines, of a list of runs, or of one or more documents from sacct."""
     listed = _LIST.search(text, 0, 1 << 20)
     shapes: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -26,11 +26,11 @@ def json_rows(text: str) -> list[Line]:
     for place, record in _Records(text).each(bool(listed)):
         try:
             names, cells = _sacct_job(record) if _is_sacct(record) else _run(record)
-            rows.append(Line(place, shapes.setdefault(names, names), cells))
+            rows.append(RawRow(place, shapes.setdefault(names, names), cells))
         except ValueError as error:
-            rows.append(Line(place, (), [], str(error)))
+            rows.append(RawRow(place, (), [], str(error)))
         except (TypeError, AttributeError, KeyError):
-            rows.append(Line(place, (), [], "it is not a job as sacct --json writes one"))
+            rows.append(RawRow(place, (), [], "it is not a job as sacct --json writes one"))
     return rows
 
 
@@ -115,8 +115,12 @@ def _run(record: Any) -> tuple[tuple[str, ...], list[str]]:
     }
     names = list(flat)
     roles = columns.roles(tuple(names))
-    if Role.ELAPSED in roles and names[roles[Role.ELAPSED]] == "elapsed" and type(record["elapsed"]) in (int, float):
-        names[roles[Role.ELAPSED]] = "elapsed_seconds"
+    if (
+        ColumnRole.ELAPSED in roles
+        and names[roles[ColumnRole.ELAPSED]] == "elapsed"
+        and type(record["elapsed"]) in (int, float)
+    ):
+        names[roles[ColumnRole.ELAPSED]] = "elapsed_seconds"
     return tuple(names), list(flat.values())
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from supervisor.runs.sources.files import cells, columns, dates
-from supervisor.runs.sources.files.columns import Role
+from supervisor.runs.sources.files.columns import ColumnRole
 
 
-class Line(NamedTuple):
+class RawRow(NamedTuple):
     """A row's cells, or why it has none. `place` is its line in the file."""
 
     place: int
@@ -19,8 +19,8 @@ class Line(NamedTuple):
     fault: str = ""
 
 
-class Row(Struct, gc=False):
-    """Cells in the order of `Role`. One that is missing or blank is empty."""
+class RunRow(Struct, gc=False):
+    """Cells in the order of `ColumnRole`. One that is missing or blank is empty."""
 
     job: str
     raw_job: str
@@ -55,21 +55,21 @@ class Layout:
         self.config, self.metrics = columns.extras(names, metrics=False), columns.extras(names, metrics=True)
         self.tags = columns.tags(names)
         self.duplicates, self.days = columns.duplicates(names), columns.days(names)
-        self._pick = itemgetter(*(self.roles.get(role, -1) for role in Role))
+        self._pick = itemgetter(*(self.roles.get(role, -1) for role in ColumnRole))
 
-    def name_of(self, role: Role) -> str:
+    def name_of(self, role: ColumnRole) -> str:
         return self.names[self.roles[role]]
 
-    def row(self, line: Line) -> Row:
+    def row(self, line: RawRow) -> RunRow:
         stripped = list(map(str.strip, line.cells))
         texts = [*map(cells.BLANK.get, stripped, stripped), ""]
         for first, *others in self.duplicates:
             if any(texts[other] != texts[first] for other in others):
                 raise ValueError(f"two columns are called {self.names[first]}, and they differ. Remove one")
-        row = Row(*self._pick(texts))
-        if Role.START in self.days:
-            first_day = texts[self.days[Role.START]]
-            last_day = texts[self.days.get(Role.END, -1)]
+        row = RunRow(*self._pick(texts))
+        if ColumnRole.START in self.days:
+            first_day = texts[self.days[ColumnRole.START]]
+            last_day = texts[self.days.get(ColumnRole.END, -1)]
             if dates.is_time_of_day(row.start):
                 row.start = f"{first_day} {row.start}"
             if dates.is_time_of_day(row.end):

@@ -4,8 +4,8 @@ from functools import partial
 
 from supervisor.model.records import State
 from supervisor.runs.sources.files import cells, dates
-from supervisor.runs.sources.files.columns import Role
-from supervisor.runs.sources.files.layout import Row
+from supervisor.runs.sources.files.columns import ColumnRole
+from supervisor.runs.sources.files.layout import RunRow
 from supervisor.runs.sources.files.values import Values
 
 MOST_SECONDS = 20 * 365 * 86400
@@ -14,16 +14,16 @@ OVER_TIME = 3600
 
 
 def seconds_taken(
-    values: Values, row: Row, start: float | None, end: float | None, state: State, slurm: bool
+    values: Values, row: RunRow, start: float | None, end: float | None, state: State, slurm: bool
 ) -> float | None:
     """Elapsed time outranks end minus start, which includes the time that a job was suspended."""
     if (row.minutes and row.seconds) or (row.hours and (row.minutes or row.seconds)):
         _require_one_length(values, row)
     if row.seconds:
-        return values.amount(Role.SECONDS, row.seconds, MOST_SECONDS)
+        return values.amount(ColumnRole.SECONDS, row.seconds, MOST_SECONDS)
     if row.elapsed:
         try:
-            elapsed = values.read(Role.ELAPSED, row.elapsed, partial(cells.duration, slurm=slurm))
+            elapsed = values.read(ColumnRole.ELAPSED, row.elapsed, partial(cells.duration, slurm=slurm))
             if slurm or row.tres or start is None or end is None or not _has_times(row):
                 return elapsed
             return _checked_against_times(values, row, elapsed, end - start)
@@ -31,9 +31,9 @@ def seconds_taken(
             if not _has_times(row) and not row.gpu_hours:
                 raise
     elif row.minutes:
-        return values.amount(Role.MINUTES, row.minutes, MOST_SECONDS / 60) * 60
+        return values.amount(ColumnRole.MINUTES, row.minutes, MOST_SECONDS / 60) * 60
     elif row.hours:
-        return values.amount(Role.HOURS, row.hours, MOST_SECONDS / 3600) * 3600
+        return values.amount(ColumnRole.HOURS, row.hours, MOST_SECONDS / 3600) * 3600
     if start is None:
         return None
     if not state.final and end is None:
@@ -43,17 +43,21 @@ def seconds_taken(
     return end - start if end is not None and _has_times(row) else None
 
 
-def _checked_against_times(values: Values, row: Row, elapsed: float, span: float) -> float:
+def _checked_against_times(values: Values, row: RunRow, elapsed: float, span: float) -> float:
     """A spreadsheet shows 26 hours as 02:00:00, and a `walltime` may be what was asked for."""
     if elapsed > span + OVER_TIME and span >= 0:
-        name = values.layout.name_of(Role.ELAPSED)
+        name = values.layout.name_of(ColumnRole.ELAPSED)
         raise ValueError(f"{name} `{row.elapsed}` is longer than from its start to its end. Remove the wrong column")
     return span if elapsed < 86400 <= span and abs(span % 86400 - elapsed) < 60 else elapsed
 
 
-def _require_one_length(values: Values, row: Row) -> None:
+def _require_one_length(values: Values, row: RunRow) -> None:
     """Columns in two units must agree, but for rounding. 2 hours beside 30 minutes may be parts of one length."""
-    texts = ((Role.HOURS, row.hours, 3600), (Role.MINUTES, row.minutes, 60), (Role.SECONDS, row.seconds, 1))
+    texts = (
+        (ColumnRole.HOURS, row.hours, 3600),
+        (ColumnRole.MINUTES, row.minutes, 60),
+        (ColumnRole.SECONDS, row.seconds, 1),
+    )
     given = [(role, values.number(role, text) * unit, unit) for role, text, unit in texts if text]
     finest, length, _ = given[-1]
     for role, seconds, unit in given[:-1]:
@@ -61,7 +65,7 @@ def _require_one_length(values: Values, row: Row) -> None:
             raise ValueError(f"its {role} and {finest} give different lengths. Keep the whole length in one column")
 
 
-def _has_times(row: Row) -> bool:
+def _has_times(row: RunRow) -> bool:
     """Whether its start and end say how long it took, which two bare dates do not."""
     return bool(row.start and row.end) and (dates.has_clock(row.start) or dates.has_clock(row.end))
 

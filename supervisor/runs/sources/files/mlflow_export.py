@@ -9,11 +9,11 @@ from supervisor.model.relations import Relation
 from supervisor.model.run_config import MlflowConfig
 from supervisor.runs import identity
 from supervisor.runs.sources.files import cells
-from supervisor.runs.sources.files.layout import Line
+from supervisor.runs.sources.files.layout import RawRow
 from supervisor.runs.sources.files.values import Hints, Values
 
 
-def tags_of(line: Line, values: Values) -> dict[str, str]:
+def tags_of(line: RawRow, values: Values) -> dict[str, str]:
     """With the row's own id, under the empty name."""
     texts = {name: line.cells[at].strip() for name, at in values.layout.tags.items()}
     tags = {name: values.setting(text) for name, text in texts.items() if not cells.is_blank(text)}
@@ -24,7 +24,7 @@ def with_tags(steps: list[Step], tags: Mapping[str, dict[str, str]], counted: se
     """`tags` are by step. The steps in `counted` have a GPU count in a column of their own."""
     # These load httpx, which is slow.
     from supervisor.runs.sources.mlflow import PARENT_TAG, RunTree
-    from supervisor.runs.sources.mlflow_api import Data, Info, Pair, Run
+    from supervisor.runs.sources.mlflow_api import Data, Info, MlflowRun, Pair
 
     config, ids = MlflowConfig(default_gpus=hints.gpus), {own[""]: run_id for run_id, own in tags.items()}
     runs = []
@@ -34,7 +34,7 @@ def with_tags(steps: list[Step], tags: Mapping[str, dict[str, str]], counted: se
             own |= {config.gpus_tag: f"{step.gpus:g}"} if step.id in counted and step.gpus is not None else {}
             params = [Pair(key, str(value)) for key, value in step.config.items()]
             info = Info(step.id, "FINISHED", "", round(step.start * 1000), round(step.end * 1000))
-            runs.append(Run(info, Data([], params, [Pair(*each) for each in own.items()])))
+            runs.append(MlflowRun(info, Data([], params, [Pair(*each) for each in own.items()])))
     tree = RunTree(runs, config, hints.saved)
 
     def costed(step: Step) -> Step:

@@ -13,10 +13,10 @@ from supervisor.parsing.encoding import decode
 from supervisor.parsing.escape import plain
 from supervisor.runs import identity
 from supervisor.runs.sources.files import mlflow_export
-from supervisor.runs.sources.files.columns import Role
+from supervisor.runs.sources.files.columns import ColumnRole
 from supervisor.runs.sources.files.json_forms import GAP, json_rows
-from supervisor.runs.sources.files.layout import Line
-from supervisor.runs.sources.files.rows import Reader
+from supervisor.runs.sources.files.layout import RawRow
+from supervisor.runs.sources.files.rows import RowReader
 from supervisor.runs.sources.files.sheet import Sheet
 from supervisor.runs.sources.files.tables import Table
 from supervisor.runs.sources.files.values import Hints
@@ -40,7 +40,7 @@ def read_export(file: BinaryIO, hints: Hints) -> Export:
     text = _text(file.read()).replace("\r\n", "\n").replace("\r", "\n")
     if _JSON.match(text, 0, 4096):
         rows = json_rows(text)
-        return _collect(rows, Reader(rows, hints, mark="."))
+        return _collect(rows, RowReader(rows, hints, mark="."))
     return read_table([plain(line) if "\x1b" in line else line for line in text.removesuffix("\n").split("\n")], hints)
 
 
@@ -57,11 +57,11 @@ def read_table(lines: list[str], hints: Hints) -> Export:
             return Export([])
         raise Unreadable("It is empty.")
     table = Table(lines, hints.columns)
-    export = _collect(table, Reader(table, hints, slurm=table.slurm, mark="" if table.separator in ";\t" else "."))
+    export = _collect(table, RowReader(table, hints, slurm=table.slurm, mark="" if table.separator in ";\t" else "."))
     return Export(with_metrics(export.steps, hints.metrics), is_from_wandb=True) if table.is_from_wandb else export
 
 
-def _collect(lines: Iterable[Line], reader: Reader) -> Export:
+def _collect(lines: Iterable[RawRow], reader: RowReader) -> Export:
     steps: dict[str, Step] = {}
     repeats: dict[str, int] = {}
     faults, bad, rows = [], 0, 0
@@ -74,7 +74,7 @@ def _collect(lines: Iterable[Line], reader: Reader) -> Export:
             if not (step := reader.step(line)):
                 continue
             layout = reader.values.layout
-            if (layout.tags or step.id.startswith(identity.MLFLOW)) and Role.GPU_HOURS not in layout.roles:
+            if (layout.tags or step.id.startswith(identity.MLFLOW)) and ColumnRole.GPU_HOURS not in layout.roles:
                 tags[step.id] = mlflow_export.tags_of(line, reader.values)
                 counted |= {step.id} if layout.row(line).gpus else set()
             # A spreadsheet's `Job ID` may be no more than a label.

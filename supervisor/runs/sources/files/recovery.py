@@ -9,11 +9,11 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from supervisor.runs.sources.files import cells, dates
-from supervisor.runs.sources.files.columns import FRACTIONS, TIMES, Role
+from supervisor.runs.sources.files.columns import FRACTIONS, TIMES, ColumnRole
 
 MOST_SPARE = 200
-_RESOURCES = (Role.TRES, Role.ASKED)
-_FREE = (None, Role.NAME)
+_RESOURCES = (ColumnRole.TRES, ColumnRole.ASKED)
+_FREE = (None, ColumnRole.NAME)
 
 # What matters in one reading of a row, and the cells that give it.
 Readings = dict[tuple[object, ...], tuple[str, ...]]
@@ -28,25 +28,25 @@ def _is_unlimited(text: str) -> bool:
     return text.lower().startswith(("unlimited", "partition"))
 
 
-_READERS: dict[Role, Callable[[str], object]] = {
+_READERS: dict[ColumnRole, Callable[[str], object]] = {
     **dict.fromkeys(TIMES, dates.moment),
-    **dict.fromkeys((*FRACTIONS, Role.GPUS), cells.number),
+    **dict.fromkeys((*FRACTIONS, ColumnRole.GPUS), cells.number),
     **dict.fromkeys(_RESOURCES, cells.tres_gpus),
-    Role.RAW_JOB: _job_id,
-    Role.ELAPSED: lambda text: cells.duration(text, slurm=True),
-    Role.STATE: cells.state,
-    Role.EXIT: cells.exit_code,
-    Role.LIMIT: lambda text: _is_unlimited(text) or cells.duration(text, slurm=True),
-    Role.LIMIT_MINUTES: lambda text: _is_unlimited(text) or int(text),
+    ColumnRole.RAW_JOB: _job_id,
+    ColumnRole.ELAPSED: lambda text: cells.duration(text, slurm=True),
+    ColumnRole.STATE: cells.state,
+    ColumnRole.EXIT: cells.exit_code,
+    ColumnRole.LIMIT: lambda text: _is_unlimited(text) or cells.duration(text, slurm=True),
+    ColumnRole.LIMIT_MINUTES: lambda text: _is_unlimited(text) or int(text),
 }
 
 
 @lru_cache(maxsize=8192)
-def fits_column(role: Role | None, text: str) -> bool:
+def fits_column(role: ColumnRole | None, text: str) -> bool:
     if role not in _READERS or role is None:
         return True
     if cells.is_blank(text):
-        return role is not Role.STATE
+        return role is not ColumnRole.STATE
     try:
         _READERS[role](text)
     except cells.Ambiguous:
@@ -59,31 +59,40 @@ def fits_column(role: Role | None, text: str) -> bool:
 class Regrouper:
     """Regroups one file's rows. A space as `separator` means sacct's table, where an empty cell leaves no trace."""
 
-    def __init__(self, names: tuple[str, ...], found: dict[Role, int], separator: str, slurm: bool) -> None:
+    def __init__(self, names: tuple[str, ...], found: dict[ColumnRole, int], separator: str, slurm: bool) -> None:
         by_column = {index: role for role, index in found.items()}
         self.roles = [by_column.get(index) for index in range(len(names))]
         if slurm:
-            self.roles = [Role.RAW_JOB if role is Role.JOB else role for role in self.roles]
+            self.roles = [ColumnRole.RAW_JOB if role is ColumnRole.JOB else role for role in self.roles]
         self.separator, self.is_sacct = separator, slurm
         self.spans = [self._span(role, name, slurm) for role, name in zip(self.roles, names, strict=True)]
         self.wide = [index for index, span in enumerate(self.spans) if span != (1, 1)]
 
-    def _span(self, role: Role | None, name: str, slurm: bool) -> tuple[int, int]:
+    def _span(self, role: ColumnRole | None, name: str, slurm: bool) -> tuple[int, int]:
         """The fewest and the most cells that a column can take."""
         spaced, commas = self.separator == " ", self.separator == ","
-        fewest = 0 if spaced and role in (*_FREE, *_RESOURCES, Role.GRES, Role.LIMIT, Role.LIMIT_MINUTES) else 1
+        fewest = (
+            0
+            if spaced and role in (*_FREE, *_RESOURCES, ColumnRole.GRES, ColumnRole.LIMIT, ColumnRole.LIMIT_MINUTES)
+            else 1
+        )
         worded = re.search("comment|line|dir|constraint|extra|std|wckey|reason|container", name, re.IGNORECASE)
-        if role is Role.NAME or (role is None and name and (worded or commas or not slurm)):
+        if role is ColumnRole.NAME or (role is None and name and (worded or commas or not slurm)):
             return fewest, MOST_SPARE
         if commas and role in _RESOURCES:
             return fewest, MOST_SPARE
-        if spaced and role is Role.STATE:
+        if spaced and role is ColumnRole.STATE:
             return fewest, 3
         return fewest, 2 if commas and role in FRACTIONS else 1
 
     def regroup(self, parts: list[str]) -> list[str]:
         count, width = len(parts), len(self.roles)
-        if len(self.wide) == 1 and self.roles[at := self.wide[0]] is Role.NAME and count > width and self.is_sacct:
+        if (
+            len(self.wide) == 1
+            and self.roles[at := self.wide[0]] is ColumnRole.NAME
+            and count > width
+            and self.is_sacct
+        ):
             end = at + count - width + 1
             return [*parts[:at], self.separator.join(parts[at:end]), *parts[end:]]
         readings = self._readings(parts) if count - width < MOST_SPARE else {}
@@ -109,12 +118,12 @@ class Regrouper:
         return reached.get(len(parts), {})
 
 
-def _meaning(role: Role | None, text: str) -> object:
+def _meaning(role: ColumnRole | None, text: str) -> object:
     if role in _FREE or cells.is_blank(text):
         return None
     if role in _RESOURCES:
         return tuple(re.findall(r"gres/gpu[:=][^,]*", text))
-    return cells.state(text) if role is Role.STATE else text
+    return cells.state(text) if role is ColumnRole.STATE else text
 
 
 def _extend(into: Readings, readings: Readings, meaning: object, text: str) -> None:

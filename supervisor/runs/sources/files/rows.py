@@ -7,25 +7,25 @@ from collections.abc import Iterable
 from supervisor.model.records import State, Step
 from supervisor.runs import identity
 from supervisor.runs.sources.files import cells, dates
-from supervisor.runs.sources.files.columns import Role
-from supervisor.runs.sources.files.layout import Line, Row
+from supervisor.runs.sources.files.columns import ColumnRole
+from supervisor.runs.sources.files.layout import RawRow, RunRow
 from supervisor.runs.sources.files.lengths import OVER_TIME, seconds_taken, start_and_end
 from supervisor.runs.sources.files.values import Hints, Values
 
 MOST_GPUS = 1e6
 
 
-class Reader:
+class RowReader:
     """Turns one file's rows into steps. `mark` is the decimal mark that is usual in its format."""
 
-    def __init__(self, lines: Iterable[Line], hints: Hints, *, slurm: bool = False, mark: str = "") -> None:
+    def __init__(self, lines: Iterable[RawRow], hints: Hints, *, slurm: bool = False, mark: str = "") -> None:
         self.values, self.hints, self.slurm = Values(lines, hints, mark), hints, slurm
         self.runaways: list[str] = []
         self.job_steps = 0
         self._last_job = ""
         self._strays: dict[str, int] = {}  # by job, the line of a step that does not follow it
 
-    def step(self, line: Line) -> Step | None:
+    def step(self, line: RawRow) -> Step | None:
         """None for a row that cost nothing of its own: a job step, or a job that never started."""
         if line.fault:
             raise ValueError(line.fault)
@@ -38,13 +38,13 @@ class Reader:
                 self._strays.setdefault(owner, line.place)
             return None
         self._last_job = job
-        code = self.values.read(Role.EXIT, row.exit, cells.exit_code) if row.exit else None
+        code = self.values.read(ColumnRole.EXIT, row.exit, cells.exit_code) if row.exit else None
         state, word = self._state(row, code)
-        start, end = self.values.time(Role.START, row.start), self.values.time(Role.END, row.end)
+        start, end = self.values.time(ColumnRole.START, row.start), self.values.time(ColumnRole.END, row.end)
         if row.may_end_next_day and start and end and end < start:
             end += 86400
         seconds = seconds_taken(self.values, row, start, end, state, self.slurm)
-        stated = self.values.amount(Role.GPU_HOURS, row.gpu_hours, 1e12) if row.gpu_hours else None
+        stated = self.values.amount(ColumnRole.GPU_HOURS, row.gpu_hours, 1e12) if row.gpu_hours else None
         if not seconds and not stated and (state is State.RESERVED or self._never_started(row, state, job)):
             return None
         if seconds is None and stated is None:
@@ -75,10 +75,10 @@ class Reader:
 
     def lone_step(self) -> tuple[str, int] | None:
         """After the last row: a job of which the file has only steps, and the line of the first."""
-        jobs = set(self.values.column_cells((Role.JOB, Role.RAW_JOB))) if self._strays else ()
+        jobs = set(self.values.column_cells((ColumnRole.JOB, ColumnRole.RAW_JOB))) if self._strays else ()
         return next((stray for stray in self._strays.items() if stray[0] not in jobs), None)
 
-    def _job(self, row: Row) -> str | None:
+    def _job(self, row: RunRow) -> str | None:
         """The Slurm job, "" if this is no job, or None if it is a step, which repeats its job's allocation."""
         if (job := row.job or row.raw_job).isdecimal():
             return job
@@ -94,40 +94,40 @@ class Reader:
             return None if "." in row.raw_job else row.raw_job
         return job
 
-    def _state(self, row: Row, code: int | None) -> tuple[State, str]:
+    def _state(self, row: RunRow, code: int | None) -> tuple[State, str]:
         if row.state:
-            return self.values.read(Role.STATE, row.state, cells.state)
-        if row.start and not row.end and Role.END in self.values.layout.roles and (self.slurm or row.tres):
+            return self.values.read(ColumnRole.STATE, row.state, cells.state)
+        if row.start and not row.end and ColumnRole.END in self.values.layout.roles and (self.slurm or row.tres):
             return State.RUNNING, ""
-        if code is None and Role.STATE in self.values.layout.roles:
+        if code is None and ColumnRole.STATE in self.values.layout.roles:
             raise ValueError("it has no state")
         return State.FAILED if code else State.SUCCEEDED, ""
 
-    def _never_started(self, row: Row, state: State, job: str) -> bool:
+    def _never_started(self, row: RunRow, state: State, job: str) -> bool:
         roles = self.values.layout.roles
-        if Role.START in roles:
+        if ColumnRole.START in roles:
             if not job:  # A run that was killed, or that has an end, did start.
                 return not row.start and not row.end and row.state.lower().startswith("cancel")
             return not row.start and (state is State.CANCELLED or not (row.end or row.state))
-        return bool(job) and Role.TRES in roles and not row.tres
+        return bool(job) and ColumnRole.TRES in roles and not row.tres
 
-    def _unfinished(self, row: Row, run_id: str, state: State, seconds: float | None) -> tuple[State, float | None]:
+    def _unfinished(self, row: RunRow, run_id: str, state: State, seconds: float | None) -> tuple[State, float | None]:
         limit = None
         if row.limit_minutes.isdigit():
-            limit = self.values.number(Role.LIMIT_MINUTES, row.limit_minutes) * 60
+            limit = self.values.number(ColumnRole.LIMIT_MINUTES, row.limit_minutes) * 60
         elif row.limit[:1].isdigit():
-            limit = self.values.read(Role.LIMIT, row.limit, lambda text: cells.duration(text, slurm=True))
+            limit = self.values.read(ColumnRole.LIMIT, row.limit, lambda text: cells.duration(text, slurm=True))
         if limit and seconds and seconds > limit + OVER_TIME:
             self.runaways.append(run_id)
             return State.STALE, limit
         return State.STALE if state is State.STALE else State.RUNNING, seconds
 
-    def _gpus(self, row: Row, optional: bool) -> float | None:
+    def _gpus(self, row: RunRow, optional: bool) -> float | None:
         if row.gpus:
             if not row.gpus.isdecimal() or row.gpus == "0":
-                self.values.read(Role.GPUS, row.gpus, self._require_a_count)
-            return self.values.amount(Role.GPUS, row.gpus, MOST_GPUS)
-        role, text = (Role.TRES, row.tres) if row.tres else (Role.ASKED, row.asked)
+                self.values.read(ColumnRole.GPUS, row.gpus, self._require_a_count)
+            return self.values.amount(ColumnRole.GPUS, row.gpus, MOST_GPUS)
+        role, text = (ColumnRole.TRES, row.tres) if row.tres else (ColumnRole.ASKED, row.asked)
         try:
             found = self.values.read(role, text, cells.tres_gpus) if text else None
         except cells.Ambiguous:
@@ -136,14 +136,18 @@ class Reader:
             return self.hints.gpus
         if found is None and row.gres:
             found = cells.gres_gpus(row.gres)
-        if found is None and role is Role.TRES and "gres/gpu" in row.asked:
-            found = self.values.read(Role.ASKED, row.asked, cells.tres_gpus)
+        if found is None and role is ColumnRole.TRES and "gres/gpu" in row.asked:
+            found = self.values.read(ColumnRole.ASKED, row.asked, cells.tres_gpus)
         if found is not None:
             return found
         is_shared = "gres/shard" in text or "gres/mps" in text  # some part of a GPU
-        if (text or Role.GRES in self.values.layout.roles) and not is_shared and self.values.tracks_gpus(row.cluster):
+        if (
+            (text or ColumnRole.GRES in self.values.layout.roles)
+            and not is_shared
+            and self.values.tracks_gpus(row.cluster)
+        ):
             return 0
-        if self.hints.gpus is None and Role.GPUS in self.values.layout.roles and not optional and not text:
+        if self.hints.gpus is None and ColumnRole.GPUS in self.values.layout.roles and not optional and not text:
             raise ValueError("it has no GPU count. Fill it in, or pass --gpus for all such rows")
         return self.hints.gpus
 
@@ -151,11 +155,11 @@ class Reader:
         """Refuse a cell that may name the devices that a run had, and not count them."""
         if re.fullmatch(r"\d,[1-9]", text) and text != "0,5" and self.hints.decimal != ",":
             raise ValueError("is ambiguous: it could be a list of devices. Give their number, or pass --decimal comma")
-        if text == "0" and self.values.layout.name_of(Role.GPUS).strip().lower() == "gpu":
+        if text == "0" and self.values.layout.name_of(ColumnRole.GPUS).strip().lower() == "gpu":
             raise ValueError("is ambiguous: it could be a device's index. Give the count in a column called `gpus`")
 
-    def _ids(self, row: Row, job: str, start: float | None, cost: object) -> tuple[str, tuple[str, ...]]:
-        at = self.values.time(Role.SUBMIT, row.submit) or start
+    def _ids(self, row: RunRow, job: str, start: float | None, cost: object) -> tuple[str, tuple[str, ...]]:
+        at = self.values.time(ColumnRole.SUBMIT, row.submit) or start
         if job:
             raw = (identity.slurm_id(row.cluster, row.raw_job, at),) if row.raw_job not in ("", job) else ()
             return identity.slurm_id(row.cluster, job, at), raw

@@ -6,7 +6,7 @@ import re
 from supervisor.model.records import Step
 from supervisor.rules.budget.nesting import recorded_gpu_hours
 from supervisor.runs import identity
-from supervisor.runs.sources.files.layout import Line
+from supervisor.runs.sources.files.layout import RawRow
 
 _TOTAL = re.compile(r"total|totaal|\bsum|gesamt|somme|合计|总计|小计|合計", re.IGNORECASE)
 _MEAN = re.compile(r"(average|avg|mean)\W*", re.IGNORECASE)
@@ -18,7 +18,7 @@ class Sheet:
         self.named = 0
         self.hours = self.since_total = 0.0
 
-    def is_new(self, line: Line) -> bool:
+    def is_new(self, line: RawRow) -> bool:
         """Two rows with one id are two runs if they differ in any cell, even a seed that is not read."""
         mark = hash(tuple(map(str.strip, line.cells)))
         is_new = mark not in self.seen

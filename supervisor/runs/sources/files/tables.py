@@ -9,8 +9,8 @@ from operator import itemgetter
 from supervisor.model.errors import Unreadable
 from supervisor.parsing.escape import one_line
 from supervisor.runs.sources.files import columns, wandb_export
-from supervisor.runs.sources.files.columns import Role
-from supervisor.runs.sources.files.layout import Line
+from supervisor.runs.sources.files.columns import ColumnRole
+from supervisor.runs.sources.files.layout import RawRow
 from supervisor.runs.sources.files.recovery import Regrouper, fits_column
 
 SEPARATORS = ("|", "\t", ";", ",", " ")
@@ -23,7 +23,7 @@ _EXPORT = f"sacct -X -D -P -o {columns.SACCT_FORMAT}"
 
 
 class Table:
-    """The rows under a header, which can be read more than once. A row that cannot be cut is a `Line` with a fault."""
+    """The rows under a header, which can be read more than once. A row that cannot be cut has a `fault`."""
 
     def __init__(self, lines: list[str], given: tuple[str, ...]) -> None:
         self.lines = lines
@@ -42,21 +42,21 @@ class Table:
         self.names, self.roles = names, columns.roles(names)
         if not columns.give_length(self.roles):
             raise _no_length(names)
-        self.slurm = (Role.JOB in self.roles or Role.RAW_JOB in self.roles) and self.separator in "| "
+        self.slurm = (ColumnRole.JOB in self.roles or ColumnRole.RAW_JOB in self.roles) and self.separator in "| "
         self.regrouper = Regrouper(self.names, self.roles, self.separator, self.slurm)
         # Rows may leave out trailing cells that say nothing about the run.
         self.fewest = len(self.names) - (not self.names[-1]) if self.slurm else max(self.roles.values()) + 1
 
-    def __iter__(self) -> Iterator[Line]:
+    def __iter__(self) -> Iterator[RawRow]:
         at = self.first
         while at < len(self.lines):
             line, taken = self.lines[at], 1
             if not self._holds_no_run(line):
                 try:
                     cells, taken = self._cut(at)
-                    yield Line(at + 1, self.names, cells)
+                    yield RawRow(at + 1, self.names, cells)
                 except ValueError as error:
-                    yield Line(at + 1, self.names, [], str(error))
+                    yield RawRow(at + 1, self.names, [], str(error))
             at += taken
 
     def _holds_no_run(self, line: str) -> bool:
@@ -67,7 +67,7 @@ class Table:
             return True
         if line.startswith("#") or _TOTAL.match(line):
             cells = [cell.strip(' "') for cell in line.split(self.separator)] + [""] * len(self.names)
-            told = [role for role in (Role.START, Role.STATE, Role.TRES) if role in self.roles]
+            told = [role for role in (ColumnRole.START, ColumnRole.STATE, ColumnRole.TRES) if role in self.roles]
             if not told:
                 return not line.startswith("#") or line.count(self.separator) + 1 < len(self.names)
             return not any((cell := cells[self.roles[role]]) and fits_column(role, cell) for role in told)
@@ -148,7 +148,9 @@ def _find_header(lines: list[str], may_lack_one: bool) -> tuple[int, str, tuple[
         for separator in SEPARATORS:
             names = _names(line, separator)
             found = columns.roles(names)
-            is_prose = separator == " " and not (Role.JOB in found or Role.RAW_JOB in found) and "  " not in line
+            is_prose = (
+                separator == " " and not (ColumnRole.JOB in found or ColumnRole.RAW_JOB in found) and "  " not in line
+            )
             # A job called `run` on a partition called `gpu` is still a row.
             is_data = any(name[:1].isdigit() and (":" in name or may_lack_one) for name in names)
             score = (columns.give_length(found), len(found))

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from supervisor.model.records import Setting
 from supervisor.runs.sources.files import cells, columns, dates
-from supervisor.runs.sources.files.columns import Role
-from supervisor.runs.sources.files.layout import Layout, Line, Row
+from supervisor.runs.sources.files.columns import ColumnRole
+from supervisor.runs.sources.files.layout import Layout, RawRow, RunRow
 
 T = TypeVar("T")
 
@@ -30,14 +30,14 @@ class Hints(Struct, frozen=True):
 class Values:
     """Reads one file's cells. `layout` belongs to the line that `row` was last given."""
 
-    def __init__(self, lines: Iterable[Line], hints: Hints, usual_mark: str) -> None:
+    def __init__(self, lines: Iterable[RawRow], hints: Hints, usual_mark: str) -> None:
         self.lines, self.hints, self.usual_mark = lines, hints, usual_mark
         self.layouts: dict[tuple[str, ...], Layout] = {}
         self.layout = Layout(())
         self._tracking: set[str] = set()
         self._unsearched = iter(lines)
 
-    def row(self, line: Line) -> Row:
+    def row(self, line: RawRow) -> RunRow:
         if line.names is not self.layout.names:
             self.layout = self._layout(line.names)
         return self.layout.row(line)
@@ -47,14 +47,14 @@ class Values:
             self.layouts[names] = Layout(names)
         return self.layouts[names]
 
-    def read(self, role: Role, text: str, reader: Callable[[str], T]) -> T:
+    def read(self, role: ColumnRole, text: str, reader: Callable[[str], T]) -> T:
         """Read a cell. An error names its column and its text."""
         try:
             return reader(text)
         except ValueError as error:
             raise type(error)(f"{self.layout.name_of(role)} `{text[:60]}` {error}") from None
 
-    def time(self, role: Role, text: str) -> float | None:
+    def time(self, role: ColumnRole, text: str) -> float | None:
         if not text or text == "0":
             return None
         try:
@@ -62,19 +62,19 @@ class Values:
         except ValueError:
             return self.read(role, text, lambda text: dates.moment(text, self.hints.dates or self._day_order))
 
-    def number(self, role: Role, text: str) -> float:
+    def number(self, role: ColumnRole, text: str) -> float:
         try:
             return cells.number(text)
         except ValueError:
             return self.read(role, text, lambda text: cells.number(text, self._mark_for(text)))
 
-    def amount(self, role: Role, text: str, most: float) -> float:
+    def amount(self, role: ColumnRole, text: str, most: float) -> float:
         if not 0 <= (value := self.number(role, text)) <= most:
             name = self.layout.name_of(role)
             raise ValueError(f"{name} `{text[:60]}` is {'negative' if value < 0 else 'too large'}")
         return value
 
-    def config(self, line: Line) -> dict[str, Setting]:
+    def config(self, line: RawRow) -> dict[str, Setting]:
         texts = ((key, line.cells[index].strip()) for key, index in self.layout.config.items())
         return {key: self.setting(text) for key, text in texts if text not in ("", "-")}
 
@@ -82,7 +82,7 @@ class Values:
         is_fraction = text.lower().strip("0123456789e+-") == ","
         return text.replace(",", ".") if is_fraction and self._mark_for(text) == "," else text
 
-    def metrics(self, line: Line) -> dict[str, float]:
+    def metrics(self, line: RawRow) -> dict[str, float]:
         found = {}
         for key, index in self.layout.metrics.items():
             text = line.cells[index].strip()
@@ -95,11 +95,11 @@ class Values:
                     raise ValueError(f"{line.names[index]} `{text[:60]}` {error}") from None
         return found
 
-    def column_cells(self, roles: Sequence[Role], extras: bool = False) -> Iterable[str]:
+    def column_cells(self, roles: Sequence[ColumnRole], extras: bool = False) -> Iterable[str]:
         for line in self.lines:
             layout = self._layout(line.names)
             indexes = [layout.roles[role] for role in roles if role in layout.roles]
-            indexes += layout.days.values() if Role.START in roles else []
+            indexes += layout.days.values() if ColumnRole.START in roles else []
             indexes += [*layout.metrics.values(), *layout.config.values()] if extras else []
             yield from (line.cells[index].strip() for index in indexes if not line.fault)
 
@@ -114,7 +114,7 @@ class Values:
 
     @cached_property
     def _mark(self) -> str:
-        texts = self.column_cells((*columns.FRACTIONS, Role.GPUS), extras=self.usual_mark != ".")
+        texts = self.column_cells((*columns.FRACTIONS, ColumnRole.GPUS), extras=self.usual_mark != ".")
         marks = {cells.decimal_mark(text) for text in texts if not text.strip("0123456789.,-")} - {""}
         return marks.pop() if len(marks) == 1 else ""
 

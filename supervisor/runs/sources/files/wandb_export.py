@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from supervisor.model.records import Step
 from supervisor.runs.outputs import as_metrics
 from supervisor.runs.sources.files import cells, columns
-from supervisor.runs.sources.files.columns import Role
+from supervisor.runs.sources.files.columns import ColumnRole
 
 _READ = {"name": "name", "id": "id", "state": "state", "created": "start", "runtime": "seconds"}
 # W&B's GPU Count is the machine's, whatever the run could see.
@@ -25,7 +25,7 @@ _NUMBER = re.compile(r"[-+]?(\d+([\s'’.,]\d+)*[.,]?|[.,]\d+)(e[-+]?\d+)?|[-+]?
 def renamed(names: tuple[str, ...], lines: Iterable[Sequence[str]]) -> tuple[str, ...]:
     """The header in our own names, or as it is if the file is not W&B's, whose runtimes are bare seconds."""
     lower = [name.lower() for name in names]
-    has_own_start = Role.START in columns.roles(names) and not {"notes", "tags"} <= set(lower)
+    has_own_start = ColumnRole.START in columns.roles(names) and not {"notes", "tags"} <= set(lower)
     if not {"created", "runtime"} <= set(lower) or has_own_start:
         return names
     rows = list(lines)
@@ -51,7 +51,7 @@ def renamed(names: tuple[str, ...], lines: Iterable[Sequence[str]]) -> tuple[str
 
 def _counts_gpus(name: str, at: int, rows: list[Sequence[str]]) -> bool:
     """A script's `gpu` is an index or a switch, and its `gpus` may be a list of devices, or -1 for all."""
-    if name.lower() == "gpu" or Role.GPUS not in columns.roles((name,)):
+    if name.lower() == "gpu" or ColumnRole.GPUS not in columns.roles((name,)):
         return False
     return all(cells.is_blank(text := row[at].strip()) or re.fullmatch(r"\d+(,0+|\.\d+)?", text) for row in rows)
 
