@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from supervisor.model.amounts import Amounts
 
-# How the second paragraph of the loop's verdicts starts. Earlier releases wrote it too, so it must not change.
+# Like `Verdict:`, this is syntax and must not be reworded. It starts the second paragraph of the loop's verdicts,
+# and nothing else marks those that are already on GitHub.
 LOOP_SIGNATURE = "A fresh review by "
 
 

@@ -116,6 +116,13 @@ class Why(StrEnum):
         return self.remedy is Action.HAND_OVER
 
     @property
+    def invites_merge(self) -> bool:
+        """Whether a card offers `merge` despite it: the command stands in for a review, or is the person's own move."""
+        if self.remedy is Action.REVIEW:
+            return self.on_merge is OnMerge.OVERRIDES
+        return self.needs_person and self.on_merge in (OnMerge.OVERRIDES, OnMerge.OVERRIDES_BY_SHA)
+
+    @property
     def is_unproven(self) -> bool:
         """Whether it is about checks that neither passed nor failed."""
         return self.on_merge is OnMerge.ACCEPTS

@@ -21,7 +21,6 @@ from supervisor.wording.reasons import MOVES, bullets
 from supervisor.wording.states import state
 
 LONGEST_DIFF = 20_000
-_MET_BY_MERGE = (Why.NO_VERDICT, Why.AWAITS_OBJECTOR, Why.QUEUE_TIMED_OUT, Why.DEQUEUED)
 
 
 def budget_lines(report: IssueReport) -> list[str]:
@@ -52,7 +51,7 @@ def replies(report: IssueReport, outlook: Outlook) -> list[str]:
     if any(not topic.is_gate for topic in topics):
         found += ["option <number>"] * (len(topics) == 1) + ["answer: <text>"]
     for pull in (outlook.pulls[each] for each in report.pulls):
-        is_enough = all(reason.why in _MET_BY_MERGE or reason.is_outdated_pass for reason in pull.obstacles)
+        is_enough = all(reason.why.invites_merge or reason.is_outdated_pass for reason in pull.obstacles)
         if pull.grant is None and not (pull.authorised or pull.place) and is_enough:
             which = f" #{pull.pull.number}" if report.pulls[1:] else ""
             found += [f"merge #{pull.pull.number}", f"changes{which}: <text>"]

@@ -6,6 +6,7 @@ from supervisor.model.records import Ask, Relay
 from supervisor.parsing.commands import parse_comment
 from supervisor.parsing.records import with_record
 from supervisor.wording.escape import inline, unescape
+from supervisor.work.messages import verdict
 
 QUESTION = "Blocked: which split?\nEvidence: #3\nOptions: 1) dev 2) test 3) both\nRecommend: 1"
 SAID = [
@@ -133,3 +134,10 @@ def test_near_misses(body, verb, problem):
 def test_escaped_text_cannot_add_an_option():
     said = parse_comment(QUESTION.replace("dev", inline("dev 2) or 3) not")))
     assert [unescape(option) for option in said.options] == ["dev 2) or 3) not", "test", "both"]
+
+
+def test_the_loops_verdicts_are_known_whichever_release_wrote_them():
+    head = "a" * 40
+    by_loop = VerdictLine(True, head, by_loop=True)
+    assert parse_comment(verdict(True, head, "codex", "")) == by_loop
+    assert parse_comment(f"Verdict: pass @ {head}\n\nA fresh review by codex.") == by_loop

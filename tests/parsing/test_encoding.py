@@ -19,3 +19,8 @@ def test_utf16_needs_no_byte_order_mark(encoding):
 @pytest.mark.parametrize("text", ["café", "€5 – “x”\n", "a,1\n" * 60000 + "ö\n", "\x1b[1mé\x1b[0m"], ids=range(4))
 def test_what_is_not_unicode_is_windows_1252(text):
     assert decode(text.encode("cp1252")) == text
+
+
+def test_text_that_a_crash_padded_with_nuls_still_reads():
+    text = "name,hours\ncafé,1\n" + "\0" * 64
+    assert decode(text.encode("cp1252")) == text

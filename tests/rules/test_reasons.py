@@ -2,7 +2,10 @@
 
 import pytest
 
-from supervisor.model.reasons import Due, Party, Wake, Why
+from supervisor.model.outlook import Reply
+from supervisor.model.reasons import Due, OnMerge, Party, Reason, Wake, Why
+from supervisor.model.records import Refusal
+from supervisor.wording.replies import reply
 
 
 @pytest.mark.parametrize("why", Why)
@@ -17,3 +20,23 @@ def test_a_person_is_told_at_once_and_anyone_else_has_a_deadline(why):
     else:
         assert why.wake in (Wake.WORK, Wake.EVENT, Wake.SWEEP)
         assert why.due not in (Due.NOW, Due.NEVER)
+
+
+def test_a_card_offers_merge_only_where_nothing_is_left_for_the_agent_to_mend():
+    offered = {why for why in Why if why.invites_merge}
+    assert offered == {Why.NO_VERDICT, Why.AWAITS_OBJECTOR, Why.QUEUE_TIMED_OUT, Why.DEQUEUED}
+
+
+HINTED = {
+    "verdicts": {Why.STALE_VERDICT, Why.CHANGES_VERDICT, Why.DISMISSED_VERDICT, Why.AWAITS_OBJECTOR},
+    "Scope": {Why.OUTSIDE_SCOPE, Why.PROTECTED_UNNAMED, Why.FILES_TRUNCATED},
+    "a missing task": {Why.NO_TASK, Why.MANY_TASKS, Why.COMMITS_CLOSE, Why.TASK_UNPUBLISHED, Why.TASK_CLOSED},
+}
+
+
+def test_the_hint_about_naming_the_head_covers_just_what_that_overrides():
+    """A broken config has a hint of its own."""
+    overridden = {why for why in Why if why.on_merge is OnMerge.OVERRIDES_BY_SHA} - {Why.CONFIG_BROKEN}
+    assert set().union(*HINTED.values()) == overridden
+    refusal = Reply(2, Refusal(key="1", choice="merge"), (Reason(Why.NO_TASK, 2),), heads=((2, "a" * 40),))
+    assert "overrides {}, {} and {}.".format(*HINTED) in reply(refusal)
