@@ -6,23 +6,62 @@ import shutil
 
 _LOGS_OUTPUT = re.compile(r"\|&?\s*+(tee|tail|cat|ts|grep|sed|awk)\b")
 _CLOSES_A_PIPE = re.compile(r"\byes\s*+\||\|\s*+(head\b|grep\s+-\w*[qm])")
-# These fail harmlessly, as when a folder is already there. `eval` is the wrapper's own.
-_CHORES = "mkdir rm rmdir ln kill pkill killall nvidia-smi rocm-smi grep test [ [[ (( let eval"
-_IS_CHORE = "|".join(f"{shlex.quote(name + ' ')}*" for name in _CHORES.split())
 _TESTS_A_CODE = re.compile(r"\|\||\b(if|while|until)\b|(^|\s)!\s")
-# After a pipe the shell names only its last command, so a pipe is never a chore.
-_LOOK = "_now=$? _piped=${PIPESTATUS[1]:+pipe}"
-_NOTE = f'case "$_piped$_ran " in {_IS_CHORE}) ;; *) _crash=${{_crash:-$_now}};; esac'
-_ON_FAILURE = f"trap {shlex.quote(f'{_LOOK} _ran=$BASH_COMMAND; {_NOTE}')} ERR; "
-# That trap misses a failure before `&&`, which the next command can still see. In a pipe, `$?` is that of before it.
-_LOOK_BACK = f'{_LOOK}; case $_now in 0|"$_seen") ;; *) {_NOTE};; esac; _seen=$_now _ran=$BASH_COMMAND'
-_BEFORE_EACH = f"trap {shlex.quote(_LOOK_BACK)} DEBUG; "
+_WAITS_FOR_ALL = re.compile(r"\bwait\s*+($|[;&|])")
+_MANAGES_JOBS = re.compile(r"\b(p?kill|killall|disown)\b|\bwait\s++[^;&|]|[<>]\(")
+_KILLED_AND_AWAITED = re.compile(r"\bkill (?:-\w+ )?([^\s;]+)[^;]*+; *+wait \1")
+# The failure of these is an answer. `eval` is the wrapper's own.
+_TESTS = ("grep", "pgrep", "test", "[", "[[", "((", "let", "ls", "which", "type", "command -v", "read", "eval")
+# These fail harmlessly, as when a folder is already there, unless `&&` makes the next command depend on them.
+_CHORES = (
+    *("mkdir", "rm", "rmdir", "ln", "kill", "pkill", "killall", "nvidia-smi", "rocm-smi", "ulimit", "unalias"),
+    *("source", ".", "deactivate", "module", "ml", "spack load"),
+    *(f"{tool} {verb}" for tool in ("conda", "mamba", "micromamba") for verb in ("activate", "deactivate")),
+)
+
+# Its arguments are the line, whether to look back, and the commands that may fail. It runs all of the line, unlike
+# `set -e`, since the rest may save a log or clean up.
+# - The ERR trap misses a failure before `&&`, which DEBUG sees before the next command. A `break` ends retries.
+# - DEBUG also runs before ERR's own command. It stays out of functions and sourced files, so it can name the caller.
+# - After a pipe the shell names only its last command. Within one, `$?` is still that of before the pipe.
+# - Each trap passes `$_` last, which keeps it, and sends the trace of `set -x` nowhere.
+_KEEPING_FAILURES = """\
+_line=$1 _looks_back=$2; shift 2; _harmless=("$@"); set --
+_crash= _cut= _seen= _ran= _called= _jobs= _job=
+_counts() {
+  case $1 in *[1-9]*" "*) return 0;; esac
+  for _name in "${_harmless[@]}"; do case "${2/#((/(( } " in "$_name "*) return 1;; esac; done
+}
+_before_each() {
+  [ "$3" = 0 ] || return 0
+  case $BASH_COMMAND in "( "*) _ran=$BASH_COMMAND;; break) _cut=;; esac
+  case $_line in *"$_ran &&"*) _seen=;; esac
+  if [ "${!:-}" != "$_job" ]; then _job=$!; if _counts "" "$_ran"; then _jobs="$_jobs $_job"; fi; fi
+  case $1 in 0|"$_seen") ;; *) if [ "$_looks_back" ] && _counts "$2" "$_ran"; then _cut=${_cut:-$1}; fi;; esac
+  _seen=$1 _called=$_ran _ran=$BASH_COMMAND
+}
+_on_failure() { if [ "$3" = 0 ] && _counts "$2" "$_called"; then _crash=${_crash:-$1}; fi; }
+trap '{ _on_failure $? "${PIPESTATUS[*]}" ${#BASH_SOURCE[@]} "$_"; } 2>/dev/null' ERR
+trap '{ _before_each $? "${PIPESTATUS[*]}" ${#BASH_SOURCE[@]} "$_"; } 2>/dev/null' DEBUG
+eval "$_line"
+exit "${_cut:-${_crash:-$?}}"
+"""
+# By itself, `wait` succeeds whatever became of the jobs. The shell no longer lists those that have ended.
+_WAIT_THAT_FAILS = """\
+wait() {
+  [ $# = 0 ] && [ $BASH_SUBSHELL = 0 ] || { builtin wait "$@"; return; }
+  local job code=0
+  for job in $_jobs $(jobs -pr); do builtin wait "$job" || code=$?; done
+  _jobs=; builtin wait; return $code
+}
+"""
 
 
-def _keeping_failures(line: str) -> str:
-    """A script that runs its argument. Unlike `set -e` it runs all of it, since the rest may save a log or clean up."""
-    traps = _ON_FAILURE + _BEFORE_EACH * ("&&" in line and not _TESTS_A_CODE.search(line))
-    return f'_line=$1; shift; {traps}eval "$_line"; exit "${{_crash:-$?}}"'
+def _keeping_failures(line: str, waits: bool) -> tuple[str, ...]:
+    looks_back = "&&" in line and not _TESTS_A_CODE.search(line)
+    chores = [name for name in _CHORES if not re.search(rf"(?<![\w./-]){re.escape(name)}\s[^;]*&&", line)]
+    harmless = (*_TESTS, *chores, *(f"wait {job}" for job in _KILLED_AND_AWAITED.findall(line)))
+    return (_WAIT_THAT_FAILS * waits + _KEEPING_FAILURES, "bash", line, "yes" * looks_back, *harmless)
 
 
 def argv_of(line: str, for_slurm: bool) -> tuple[str, ...]:
@@ -32,5 +71,6 @@ def argv_of(line: str, for_slurm: bool) -> tuple[str, ...]:
     if not shutil.which("bash"):
         return ("sh", "-c", line)
     is_strict = _LOGS_OUTPUT.search(line) and not _CLOSES_A_PIPE.search(line)
-    script = (_keeping_failures(line), "bash", line) if ";" in line else (line,)
+    waits = bool(_WAITS_FOR_ALL.search(line)) and not _MANAGES_JOBS.search(line)
+    script = _keeping_failures(line, waits) if ";" in line or waits else (line,)
     return ("bash", *(("-o", "pipefail") if is_strict else ()), "-c", *script)

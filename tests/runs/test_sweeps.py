@@ -314,12 +314,35 @@ def test_a_crash_is_not_lost_in_a_pipe(line, code, tmp_path):
         ("if ./train 3; then exit 9; fi; test $# = 0", 0),
         ("./train 3; exit 0", 0),
         ("./train 0; ./train 0 &&", 2),
+        ("mkdir .; ./train 1 && ./train 0; echo done", 1),
+        ("mkdir . && ./train 0; echo done", 1),
+        ('mkdir out && cd "$_"; ../train 0', 0),
+        ("source env.sh; module load cuda; conda activate ours; ./train 0", 0),
+        ("source env.sh; module load cuda && ./train 0; echo done", 1),
+        ("source env.sh; conda run ./train 0; echo done", 1),
+        ("source env.sh; (./train 3); echo done", 3),
+        ("source absent.sh && ./train 0; echo done", 1),
+        ("command -v absent && exit 9; echo a | grep b; n=0; ((n++)); ./train 0", 0),
+        ("for code in 3 0 4; do ./train $code && break; done", 0),
+        ("for code in 3 4; do ./train $code && break; sleep 0; done", 3),
+        ("sleep 60 & monitor=$!; ./train 0; kill $monitor; wait $monitor; echo done", 0),
+        ("sleep 60 & ./train 0; kill $!; wait", 0),
+        ("./train 3 & ./train 0 & wait", 3),
+        ("for code in 3 0; do ./train $code & sleep 0.05; done; wait; echo done", 3),
+        ("set -u; ./train 0 & ./train 0 & wait; ./train 0 & wait", 0),
+        ("./train 3 & wait || true", 0),
     ],
 )
 def test_a_crash_is_not_lost_to_a_later_command(line, code, tmp_path):
     (tmp_path / "train").write_text("#!/bin/sh\necho loss; exit $1")
     (tmp_path / "train").chmod(0o755)
+    (tmp_path / "env.sh").write_text("module() { false; }\nconda() { false; true; false; }\nfalse\n[ -e x ] && . ./x\n")
     assert subprocess.call(argv_of(line, for_slurm=False), cwd=tmp_path) == code
+
+
+def test_a_line_traces_none_of_the_code_that_watches_it():
+    trace = subprocess.run(argv_of("set -x; true && false; true", for_slurm=False), capture_output=True, text=True)
+    assert [line.lstrip("+ ") for line in trace.stderr.splitlines()] == ["true", "false", "true", "exit 1"]
 
 
 def test_a_line_that_crashed_runs_to_its_end_and_fails(bench):
