@@ -12,6 +12,8 @@ MARK = "[withheld]"
 _WORDS = (re.compile(r"[\w+-]{8,}", re.ASCII), re.compile(r"[A-Za-z0-9]{8,}"))
 _PROSE = re.compile(r"[A-Za-z][a-z]{,14}|[_+-]+")
 _KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{16,}")
+# A part of a name such as `test_reads_utf8_header`, `seq2seq-large` or `Sha256ChecksumError`.
+_NAME_PART = re.compile(r"(?:[a-z]{,4}\d\d?[a-z]{1,4}|[a-z]{,12}\d{,4}|[A-Z]{,12}\d{,4})(?:[A-Z][a-z]{2,14}+\d{,4}+)*+")
 _MOST_LOOKED_UP = 200
 
 
@@ -20,7 +22,13 @@ def _words(text: str) -> set[str]:
 
 
 def _keys(text: str) -> set[str]:
-    return set(filter(_KEY.fullmatch, _words(text)))
+    return {word for word in _words(text) if _KEY.fullmatch(word) and not _is_name(word)}
+
+
+def _is_name(word: str) -> bool:
+    parts = re.split("[_-]", word)
+    has_words = 2 * len("".join(re.findall("[a-z]{3,}|[A-Z]{3,}", word))) > len("".join(parts))
+    return has_words and all(map(_NAME_PART.fullmatch, parts))
 
 
 class Withheld:

@@ -127,6 +127,14 @@ def test_a_question_holds_no_key_from_work_that_a_hook_has_yet_to_see(shop, has_
     assert (KEY in posted, "first_value" in posted) == (not has_hook, True)
 
 
+def test_a_name_with_a_digit_is_no_key(shop):
+    hook(shop, "pre-commit", "true")
+    names = "test_reads_utf8_header Sha256ChecksumError resnet50-imagenet-v2"
+    task = shop.task()
+    assert shop.work(task, f"mkdir -p src; echo 'x = 1 # {names}' > src/a.py; echo 'PR-Title: Add {names}'").code == 0
+    assert f"Add {names}" in str(messages(shop, task))
+
+
 def test_a_folder_of_the_agents_does_not_replace_ignored_hooks(shop):
     git(shop.clone, "config", "core.hooksPath", ".husky/_")
     hook(shop, "pre-push", SCANS["pre-push"], ".husky/_")
