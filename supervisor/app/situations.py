@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from supervisor.app.session import Session, issue_in, require_config
-from supervisor.model.errors import SupervisorError
+from supervisor.model.errors import Outage, SupervisorError
 from supervisor.model.forms import Kind
-from supervisor.model.outlook import Outlook, Standing
+from supervisor.model.outlook import IssueReport, Outlook, Standing
 from supervisor.model.snapshot import Issue, Pull, Snapshot
 from supervisor.model.work import Situation
-from supervisor.rules.failing_checks import is_waiting
+from supervisor.rules.failing_checks import awaited_by, is_worth_waiting_for
 from supervisor.rules.work import situation
 from supervisor.rules.world import World
 
@@ -34,6 +34,16 @@ def look(session: Session, number: int, reviewer: str | None = None) -> Situatio
     return in_world(session, outlook, lambda world: situation(world, outlook, number, reviewer))
 
 
+def _report_on(session: Session, outlook: Outlook, number: int) -> IssueReport | None:
+    """The outlook may be one study's, or the issue long closed. None if it is gone."""
+    try:
+        return outlook.issues.get(number) or session.look(number).issues.get(number)
+    except Outage:
+        raise
+    except SupervisorError:
+        return None
+
+
 def open_tasks(session: Session, outlook: Outlook, reviewer: str | None = None, runs: bool = False) -> list[Situation]:
     """The published tasks that are open: newly answered ones first, then those that have a PR, then the oldest.
 
@@ -44,8 +54,10 @@ def open_tasks(session: Session, outlook: Outlook, reviewer: str | None = None, 
         report
         for report in outlook.issues.values()
         if report.form.kind in kinds and report.issue.open and report.standing is Standing.PUBLISHED
-        if not is_waiting(outlook, report)
     ]
+    awaited = {number for report in reports for number in awaited_by(report)}
+    unsettled = {number for number in awaited if is_worth_waiting_for(_report_on(session, outlook, number))}
+    reports = [report for report in reports if unsettled.isdisjoint(awaited_by(report))]
     reports.sort(key=lambda report: (report.answer is None, not report.pulls, report.issue.number))
     reports.sort(key=lambda report: report.form.kind is Kind.RUN)
     return in_world(

@@ -37,7 +37,10 @@ def wait_for_checks(world: World, task: Issue, pulls: Sequence[Pull]) -> Reason 
     return Reason(Why.CHECKS_FAIL_ALREADY, task.number, (str(last.awaits),))
 
 
-def is_waiting(outlook: Outlook, report: IssueReport) -> bool:
-    """An answer on the other task ends the wait too, which only an outlook that has both can tell."""
-    awaited = [int(reason.items[0]) for reason in report.reasons if reason.why is Why.CHECKS_FAIL_ALREADY]
-    return any(number not in outlook.issues or _raised_at(outlook.issues[number]) for number in awaited)
+def awaited_by(report: IssueReport) -> list[int]:
+    return [int(reason.items[0]) for reason in report.reasons if reason.why is Why.CHECKS_FAIL_ALREADY]
+
+
+def is_worth_waiting_for(report: IssueReport | None) -> bool:
+    """An answer on that task ends the wait too, as does closing it."""
+    return bool(report and _raised_at(report))

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from supervisor.github.index import CLOSED_LATELY
 from supervisor.work import driver
 from tests.work.shop import AGAIN, PASS, WRITE, states
 from tests.work.test_dispatch import started, switch_on
@@ -160,6 +161,18 @@ def test_the_others_wait_for_a_task_that_mends_main_and_not_for_one_that_stops(s
         assert f"See #{first}" in shop.work(second, agent).out
     shop.work("--next", agent)
     assert (len(second.records("ask")), third.records("ask"), third.open) == (asked, [], bool(asked))
+
+
+@pytest.mark.slow
+def test_the_others_do_not_wait_for_a_task_that_was_closed(shop, lab):
+    (first, second, third), agent = three_tasks_on_a_failing_main(shop)
+    shop.work("--next", agent)
+    lab.owner.close(first, "not_planned")
+    lab.sweep()
+    lab.tick(CLOSED_LATELY + 3600)
+    lab.sweep()
+    shop.work("--next", agent)
+    assert (len(second.records("ask")), third.records("ask")) == (1, [])
 
 
 @pytest.mark.slow
