@@ -89,6 +89,13 @@ def test_a_wandb_export():
     assert (second.state, second.metrics, "lr" in second.config) == ("failed", {}, False)
 
 
+@pytest.mark.parametrize(("settings", "metrics"), [("bits,lr,seed,width", {"bytes", "test_acc"}), ("lr", {"test_acc"})])
+def test_a_wandb_summary_need_not_start_with_a_known_metric(settings, metrics):
+    cells = ",".join("1" for _ in settings.split(","))
+    (step,) = read(f"Name,Created,Runtime,Sweep,{settings},bytes,test_acc\na,2025-03-14T09:30:00Z,60,,{cells},8,0.5")
+    assert step.metrics.keys() == metrics
+
+
 def test_a_wandb_export_with_moved_columns_takes_the_names_of_its_metrics():
     text = "Name,Created,Runtime,val_loss,lr,hits,loss\na,2025-03-14T09:30:00Z,60,0.5,0.1,7,hinge"
     (step,) = read(text, metrics=("hits",))

@@ -76,4 +76,8 @@ def with_metrics(steps: list[Step], names: Collection[str]) -> list[Step]:
 def _second_alphabet(names: list[str]) -> list[str]:
     """Unless its columns were moved, W&B lists the config in alphabetical order, and then the summary."""
     turns = [at + 1 for at, (first, second) in enumerate(pairwise(names)) if first.lower() > second.lower()]
-    return names[turns[0] :] if len(turns) == 1 and any(map(_METRIC.fullmatch, names[turns[0] : turns[0] + 1])) else []
+    if len(turns) != 1:
+        return []
+    # A few columns that were moved to the front can be in order by chance.
+    first, second = names[: turns[0]], names[turns[0] :]
+    return second if any(map(_METRIC.fullmatch, second if len(first) > 3 else second[:1])) else []
