@@ -8,7 +8,7 @@ _LOGS_OUTPUT = re.compile(r"\|&?\s*+(tee|tail|cat|ts|grep|sed|awk)\b")
 _CLOSES_A_PIPE = re.compile(r"\byes\s*+\||\|\s*+(head\b|grep\s+-\w*[qm])")
 _TESTS_A_CODE = re.compile(r"\|\||\b(if|while|until)\b|(^|\s)!\s")
 _WAITS_FOR_ALL = re.compile(r"\bwait\s*+($|[;&|])")
-_MANAGES_JOBS = re.compile(r"\b(p?kill|killall|disown)\b|\bwait\s++[^;&|]|[<>]\(")
+_MANAGES_JOBS = re.compile(r"\b(p?kill|killall|disown|trap)\b|\bwait\s++[^;&|]|[<>]\(")
 _KILLED_AND_AWAITED = re.compile(r"\bkill (?:-\w+ )?([^\s;]+)[^;]*+; *+wait \1")
 # The failure of these is an answer. `eval` is the wrapper's own.
 _TESTS = ("grep", "pgrep", "test", "[", "[[", "((", "let", "ls", "which", "type", "command -v", "read", "eval")
@@ -46,12 +46,15 @@ trap '{ _before_each $? "${PIPESTATUS[*]}" ${#BASH_SOURCE[@]} "$_"; } 2>/dev/nul
 eval "$_line"
 exit "${_cut:-${_crash:-$?}}"
 """
-# By itself, `wait` succeeds whatever became of the jobs. The shell no longer lists those that have ended.
+# By itself, `wait` succeeds whatever became of the jobs. `wait -n` sees those that end from now on, and the ids in
+# `_jobs` those that have ended. 127 stands for a job that the shell has forgotten, which it does with some pipes.
 _WAIT_THAT_FAILS = """\
 wait() {
   [ $# = 0 ] && [ $BASH_SUBSHELL = 0 ] || { builtin wait "$@"; return; }
   local job code=0
-  for job in $_jobs $(jobs -pr); do builtin wait "$job" || code=$?; done
+  for job in $([ $BASH_VERSINFO -lt 5 ] || jobs -p | sed s/.*/-n/) $_jobs; do
+    builtin wait "$job" 2>/dev/null || case $? in 127) ;; *) code=$?;; esac
+  done
   _jobs=; builtin wait; return $code
 }
 """

@@ -331,6 +331,8 @@ def test_a_crash_is_not_lost_in_a_pipe(line, code, tmp_path):
         ("for code in 3 0; do ./train $code & sleep 0.05; done; wait; echo done", 3),
         ("set -u; ./train 0 & ./train 0 & wait; ./train 0 & wait", 0),
         ("./train 3 & wait || true", 0),
+        ("./train 0 | tee a & ./train 0 | tee b & wait", 0),
+        ("sleep 0.1 | tee a & sh -c 'sleep 0.05; exit 0' | tee b & wait", 0),
     ],
 )
 def test_a_crash_is_not_lost_to_a_later_command(line, code, tmp_path):
