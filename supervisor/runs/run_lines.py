@@ -2,6 +2,9 @@
 
 import os
 import random
+import re
+import shlex
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -26,11 +29,13 @@ from supervisor.runs.family import look_at_family
 from supervisor.runs.lanes import Lanes, NotStarted, attempt, start
 from supervisor.runs.launch import Ended
 from supervisor.runs.request import Request, Tell
-from supervisor.runs.shell import argv_of
 from supervisor.runs.sync import sync_jobs
 
 MOST_TRIES = 30  # in a row, at a budget that only other launchers' reservations fill
 SPREAD = 16  # lines to choose among, once another launcher has wanted the same one
+# A pipe's exit code is its last command's, so a run that crashed into `| tee log` would succeed.
+_LOGS_OUTPUT = re.compile(r"\|&?\s*+(tee|tail|cat|ts|grep|sed|awk)\b")
+_CLOSES_A_PIPE = re.compile(r"\byes\s*+\||\|\s*+(head\b|grep\s+-\w*[qm])")
 
 
 def run_one(session: Session, request: Request, tell: Tell) -> int:
@@ -209,3 +214,13 @@ class Sweep:
         if self.tries > MOST_TRIES + len(self.report.form.runs):
             raise Outage(wording.held_up(self.request.issue))
         self.session.github.pause(min(self.tries, 5) if outcome.is_crowded else 1)
+
+
+def argv_of(line: str, for_slurm: bool) -> tuple[str, ...]:
+    """sbatch must see a script by itself to read its directives."""
+    if for_slurm and re.fullmatch(r"[\w./-]+( [\w./=:,+@% -]*)?", line):
+        return tuple(shlex.split(line))
+    if not shutil.which("bash"):
+        return ("sh", "-c", line)
+    is_strict = _LOGS_OUTPUT.search(line) and not _CLOSES_A_PIPE.search(line)
+    return ("bash", *(("-o", "pipefail") if is_strict else ()), "-c", line)

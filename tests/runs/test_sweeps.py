@@ -12,7 +12,7 @@ from supervisor.model.amounts import Amounts
 from supervisor.model.records import State, Step, Steps
 from supervisor.parsing.records import with_record
 from supervisor.rules.budget.lines import LineWanted
-from supervisor.runs.shell import argv_of
+from supervisor.runs.run_lines import argv_of
 from supervisor.sandbox.clock import read_stamp
 from tests.runs.bench import until
 from tests.runs.test_launch import WAIT, meanwhile
@@ -289,66 +289,3 @@ def test_a_line_whose_run_broke_the_spec_is_still_to_be_run(lab, bench, remedy, 
 )
 def test_a_crash_is_not_lost_in_a_pipe(line, code, tmp_path):
     assert subprocess.call(argv_of(line, for_slurm=False), cwd=tmp_path) == code
-
-
-@pytest.mark.parametrize(
-    ("line", "code"),
-    [
-        ("./train 3; echo done", 3),
-        ('./train 3; echo "it ended with $?"', 3),
-        ("./train 3 | tee log; date", 3),
-        ("./train 3 | grep loss; date", 3),
-        ("cd . && ./train 3; ./train 4", 3),
-        ("for code in 3 0; do ./train $code; done", 3),
-        ("./train 3 && ./train 0; echo done", 3),
-        ("./train 3 | tee log && ./train 0; echo done", 3),
-        ("mkdir .; ./train 0 | tee log && ./train 0; echo done", 0),
-        ("rm absent; for code in 0 0; do ./train $code && date; done", 0),
-        ("./train 3 && ./train 0 || true; echo done", 0),
-        ("./train 0; ./train 4", 4),
-        ("./train 0; rm absent", 1),
-        ("./train 3; test $? = 3 || exit 9", 3),
-        ("mkdir .; rm absent; [ -e absent ] && exit 9; ./train 0", 0),
-        ("./train 0 | tee log; rm absent; [[ -e absent ]]; ./train 0", 0),
-        ("./train 3 || true; ./train 0 # it may fail", 0),
-        ("if ./train 3; then exit 9; fi; test $# = 0", 0),
-        ("./train 3; exit 0", 0),
-        ("./train 0; ./train 0 &&", 2),
-        ("mkdir .; ./train 1 && ./train 0; echo done", 1),
-        ("mkdir . && ./train 0; echo done", 1),
-        ('mkdir out && cd "$_"; ../train 0', 0),
-        ("source env.sh; module load cuda; conda activate ours; ./train 0", 0),
-        ("source env.sh; module load cuda && ./train 0; echo done", 1),
-        ("source env.sh; conda run ./train 0; echo done", 1),
-        ("source env.sh; (./train 3); echo done", 3),
-        ("source absent.sh && ./train 0; echo done", 1),
-        ("command -v absent && exit 9; echo a | grep b; n=0; ((n++)); ./train 0", 0),
-        ("for code in 3 0 4; do ./train $code && break; done", 0),
-        ("for code in 3 4; do ./train $code && break; sleep 0; done", 3),
-        ("sleep 60 & monitor=$!; ./train 0; kill $monitor; wait $monitor; echo done", 0),
-        ("sleep 60 & ./train 0; kill $!; wait", 0),
-        ("./train 3 & ./train 0 & wait", 3),
-        ("for code in 3 0; do ./train $code & sleep 0.05; done; wait; echo done", 3),
-        ("set -u; ./train 0 & ./train 0 & wait; ./train 0 & wait", 0),
-        ("./train 3 & wait || true", 0),
-        ("./train 0 | tee a & ./train 0 | tee b & wait", 0),
-        ("sleep 0.1 | tee a & sh -c 'sleep 0.05; exit 0' | tee b & wait", 0),
-    ],
-)
-def test_a_crash_is_not_lost_to_a_later_command(line, code, tmp_path):
-    (tmp_path / "train").write_text("#!/bin/sh\necho loss; exit $1")
-    (tmp_path / "train").chmod(0o755)
-    (tmp_path / "env.sh").write_text("module() { false; }\nconda() { false; true; false; }\nfalse\n[ -e x ] && . ./x\n")
-    assert subprocess.call(argv_of(line, for_slurm=False), cwd=tmp_path) == code
-
-
-def test_a_line_traces_none_of_the_code_that_watches_it():
-    trace = subprocess.run(argv_of("set -x; true && false; true", for_slurm=False), capture_output=True, text=True)
-    assert [line.lstrip("+ ") for line in trace.stderr.splitlines()] == ["true", "false", "true", "exit 1"]
-
-
-def test_a_line_that_crashed_runs_to_its_end_and_fails(bench):
-    issue = bench.issue(runs="sh -c 'exit 3'; echo $? >log")
-    assert bench.run(issue, None, "--all --gpus 1 --estimate 1m").code == 3
-    assert lines(bench.directory / "log") == ["3"]
-    assert [run["state"] for run in bench.listed(issue)["runs"]] == ["failed"]

@@ -16,8 +16,7 @@ from supervisor.runs.devices import Devices
 from supervisor.runs.jobs import job_of
 from supervisor.runs.lanes import NotStarted
 from supervisor.runs.request import Request, Tell
-from supervisor.runs.run_lines import Sweep
-from supervisor.runs.shell import argv_of
+from supervisor.runs.run_lines import Sweep, argv_of
 from supervisor.work.crew import RunWishes
 from supervisor.work.study.checkout import Checkout
 
