@@ -13,7 +13,9 @@ _WORDS = (re.compile(r"[\w+-]{8,}", re.ASCII), re.compile(r"[A-Za-z0-9]{8,}"))
 _PROSE = re.compile(r"[A-Za-z][a-z]{,14}|[_+-]+")
 _KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{16,}")
 # A part of a name such as `test_reads_utf8_header`, `seq2seq-large` or `Sha256ChecksumError`.
-_NAME_PART = re.compile(r"(?:[a-z]{,4}\d\d?[a-z]{1,4}|[a-z]{,12}\d{,4}|[A-Z]{,12}\d{,4})(?:[A-Z][a-z]{2,14}+\d{,4}+)*+")
+_NAME_PART = re.compile(
+    r"(?:[a-z]{,4}\d\d?[a-z]{1,4}|[a-z]{,12}\d{,4}|[A-Z]{,12}\d{,4})(?>(?:[A-Z][a-z]{2,14}+\d{,4}+)*)"
+)
 _MOST_LOOKED_UP = 200
 
 
