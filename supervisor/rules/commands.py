@@ -62,7 +62,7 @@ def _is_for_us(world: World, thread: Issue | Pull, comment: Comment) -> bool:
         # A PR can be updated and merged before any sweep has given its last head a status.
         if parsed.verb is Verb.REVERT and not may_predate_grammar(world, comment):
             return True
-        return thread.open or bool(own_comments(world, thread)) or _was_watching(world, thread, comment)
+        return thread.open or bool(own_comments(world, thread)) or _was_at_closed(world, thread, comment)
     on_open_pull = isinstance(thread, Pull) and thread.open and isinstance(parsed, Command)
     return on_open_pull and parsed.verb in (Verb.MERGE, Verb.HOLD) and _was_watching(world, thread, comment)
 
@@ -74,6 +74,13 @@ def _was_watching(world: World, thread: Issue | Pull, comment: Comment, or_named
     if isinstance(thread, Pull):
         return thread.status is not None and thread.status.at <= comment.at
     return bool(own_comments(world, thread))
+
+
+def _was_at_closed(world: World, thread: Issue | Pull, comment: Comment) -> bool:
+    """A PR's status may have been written again since the command, so its task's comments count too."""
+    tasks = closed_by(world, thread) if isinstance(thread, Pull) and thread.status else []
+    earlier = (each.at <= comment.at for task in tasks for each in own_comments(world, task))
+    return _was_watching(world, thread, comment) or any(earlier)
 
 
 def _reply(world: World, thread: Issue | Pull, comment: Comment) -> list[Reply]:

@@ -20,8 +20,8 @@ def actors():
         actors.rest()
 
 
-def ready_pull(actors):
-    task = actors.open_issue(OWNER, "code", Terms("Fix it", ("src/**",)))
+def ready_pull(actors, agent_merges=False):
+    task = actors.open_issue(OWNER, "code", Terms("Fix it", ("src/**",), agent_merges))
     actors.comment(OWNER, task, "publish", word=Word("publish"))
     pull = actors.open_pull([task], {"src/a.py": "x = 1\n"})
     actors.job(pull.head.now, "success")
@@ -151,6 +151,16 @@ def test_a_late_sweep_finds_a_command_behind_a_forged_reply_on_a_merged_pull(act
     actors.sweep()
     assert pull.merged
     assert all(actors.history.replies(each) for each in actors.history.on(pull.number) if each.word)
+
+
+def test_a_command_on_a_closed_pull_is_answered_though_its_twin_got_a_newer_status(actors):
+    pull = ready_pull(actors, agent_merges=True)
+    say_merge(actors, pull)
+    actors.open_pull(pull.closes.now, head=pull.head.now)
+    actors.set_open(AGENT, pull, False)
+    actors.job(pull.head.now, "failure")
+    actors.sweep()
+    assert [each.thread for each in actors.history.records("refusal")] == [pull.number]
 
 
 def test_a_record_is_hidden_twice_at_once(actors):
