@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from supervisor.github.payloads import Node, time_of
 from supervisor.github.transport import GitHub
+from supervisor.model.work_config import WORKER_FILE
+from supervisor.model.workers import WAKE_JOB, WorkerRun
 
 ACTIONS = "/repos/{repo}/actions"
 
@@ -43,6 +45,17 @@ def runs_of(github: GitHub, file: str) -> list[ListedRun]:
 def jobs_of(github: GitHub, run: int) -> list[tuple[str, bool]]:
     """Each job's name, and whether it has completed."""
     return [(job["name"], job["status"] == "completed") for job in github.pages(f"{ACTIONS}/runs/{run}/jobs", "jobs")]
+
+
+def worker_runs(github: GitHub) -> list[WorkerRun]:
+    runs = runs_of(github, WORKER_FILE)
+    return [WorkerRun(run.title, run.completed or _is_only_waking(jobs_of(github, run.id))) for run in runs]
+
+
+def _is_only_waking(jobs: list[tuple[str, bool]]) -> bool:
+    """A sweep can start before the job that woke it has ended."""
+    others = [finished for name, finished in jobs if name != WAKE_JOB]
+    return 0 < len(others) < len(jobs) and all(others)
 
 
 def dispatch(github: GitHub, file: str, ref: str, inputs: Mapping[str, str]) -> None:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from supervisor.github import queries, trees
+from supervisor.github import actions, queries, trees
 from supervisor.github.commits import past_statuses, read_alarms, read_commits
 from supervisor.github.line import fork_point, parents, read_line
 from supervisor.github.line_threads import line_threads
@@ -45,6 +45,7 @@ from supervisor.model.facts import (
 )
 from supervisor.model.line_threads import LineThreads
 from supervisor.model.snapshot import Status
+from supervisor.model.workers import WorkerRuns
 from supervisor.parsing.tickets import split_ticket
 
 
@@ -97,6 +98,10 @@ def fetch(github: GitHub, need: Need[Any]) -> Any:
             return past_statuses(github, sha)
         case Alarms():
             return read_alarms(github)
+        case WorkerRuns():
+            with tolerating(403, 404):
+                return tuple(actions.worker_runs(github))
+            return ()
     raise TypeError(need)
 
 

@@ -2,9 +2,6 @@
 
 import hashlib
 import itertools
-import re
-
-from msgspec import Struct
 
 from supervisor.model.commands import Verb
 from supervisor.model.forms import Kind
@@ -12,6 +9,7 @@ from supervisor.model.reasons import Action, Why
 from supervisor.model.records import Ask, Dispatch, Note
 from supervisor.model.snapshot import Happened
 from supervisor.model.work import Situation
+from supervisor.model.workers import WorkerRun
 from supervisor.rules.outages import retry_at
 from supervisor.rules.trust import card_of, records
 from supervisor.rules.world import World
@@ -19,23 +17,6 @@ from supervisor.wording.notes import DISPATCH
 
 STARTING_SECONDS = 120  # how long a run may take to be listed
 NEVER_DISPATCHED = Dispatch((), 0)
-WAKE_JOB = "wake"  # the worker workflow's last job, which starts a sweep
-
-
-class WorkerRun(Struct, frozen=True):
-    title: str
-    finished: bool
-
-    @property
-    def task(self) -> int | None:
-        found = re.search(r"#(\d+)", self.title)
-        return int(found[1]) if found else None
-
-
-def is_only_waking(jobs: list[tuple[str, bool]]) -> bool:
-    """Each job is its name and whether it has finished. A sweep can start before the job that woke it has ended."""
-    others = [finished for name, finished in jobs if name != WAKE_JOB]
-    return 0 < len(others) < len(jobs) and all(others)
 
 
 def state_of(found: Situation) -> str:

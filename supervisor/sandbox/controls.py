@@ -176,6 +176,7 @@ class _InRun(_Strict):
     file: Annotated[str, msgspec.Meta(min_length=1)] | None = None
     event: str = "pull_request"
     new_run: bool = False
+    title: str | None = None
 
 
 def _commit_of(world: World, given: _InRun, what: str) -> str:
@@ -188,7 +189,9 @@ def _workflow_run(world: World, sha: str, given: _InRun) -> Suite:
     path = given.file and workflows.path_of(given.file, given.event)
     usual = "CodeQL" if given.event == workflows.DYNAMIC else "CI"
     name = given.workflow or (workflows.name_of(world, sha, path) if path else usual)
-    return checks.suite_for(world, sha, world.actions, name, given.event, path, given.new_run)
+    suite = checks.suite_for(world, sha, world.actions, name, given.event, path, given.new_run)
+    suite.title = given.title or suite.title
+    return suite
 
 
 class _Job(_InRun):

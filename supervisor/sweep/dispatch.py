@@ -15,7 +15,7 @@ from supervisor.model.records import Decision, Dispatch
 from supervisor.model.work import Situation
 from supervisor.model.work_config import WORKER_FILE
 from supervisor.parsing.records import read_record
-from supervisor.rules.dispatch import WorkerRun, dispatched, is_due, is_only_waking, state_of, to_dispatch
+from supervisor.rules.dispatch import dispatched, is_due, state_of, to_dispatch
 from supervisor.sweep.card_memory import remember, remembered
 from supervisor.sweep.effects import Merge, Post, SetOpen
 from supervisor.sweep.repository import SweepResult
@@ -50,7 +50,7 @@ def dispatch(session: Session, result: SweepResult, event_path: Path | None) -> 
         if not any(is_due(*task) for task in tasks):
             return
         last = {each.number: record for each, record in tasks}
-        for task in to_dispatch(tasks, _worker_runs(session), repo.config.work.workers):
+        for task in to_dispatch(tasks, actions.worker_runs(session.github), repo.config.work.workers):
             _start(session, outlook, task, last[task.number])
             yield task.number
     except SupervisorError as error:
@@ -66,13 +66,6 @@ def _missed_a_wake(session: Session) -> bool:
     """GitHub cancels a waiting sweep when another event arrives, and a worker that is cancelled by force wakes none."""
     ours = [run for run in actions.cancelled_dispatches(session.github) if run.path in OWN_PATHS]
     return any(session.github.now() - run.updated_at < MISSED_WAKE_SECONDS for run in ours)
-
-
-def _worker_runs(session: Session) -> list[WorkerRun]:
-    return [
-        WorkerRun(run.title, run.completed or is_only_waking(actions.jobs_of(session.github, run.id)))
-        for run in actions.runs_of(session.github, WORKER_FILE)
-    ]
 
 
 def _start(session: Session, outlook: Outlook, task: Situation, last: Dispatch) -> None:

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from supervisor.model.records import Card, Dispatch, Note
 from supervisor.model.snapshot import CheckState, Link
 from supervisor.model.work import Claim
+from supervisor.model.workers import WorkerRun
 from supervisor.rules import dispatch
-from supervisor.rules.dispatch import NEVER_DISPATCHED, WorkerRun
+from supervisor.rules.dispatch import NEVER_DISPATCHED
 from supervisor.wording.notes import DISPATCH
 from tests.rules.records import CHANGES, claim, situation, unreviewed, word
 from tests.rules.worlds import (

@@ -6,8 +6,9 @@ import yaml
 from supervisor.model.records import Ask
 from supervisor.model.work import LEASE
 from supervisor.model.work_config import WorkConfig
+from supervisor.model.workers import WAKE_JOB
 from supervisor.parsing.records import with_record
-from supervisor.rules.dispatch import STARTING_SECONDS, WAKE_JOB
+from supervisor.rules.dispatch import STARTING_SECONDS
 from supervisor.work.workflow import WORKER_PATH, worker_workflow
 from tests.lab import CONFIG
 

@@ -111,3 +111,20 @@ def test_a_worker_is_started_again_when_the_turn_comes_again(lab):
     lab.tick(200)
     lab.sweep()
     assert started(lab) == [pull.task.number] * 2
+
+
+@pytest.mark.parametrize("has_ended", [True, False])
+def test_a_persons_merge_passes_a_pull_whose_worker_ended_without_an_update(lab, has_ended):
+    switch_on(lab, 1)
+    lab.configure(f"{QUEUE}work: {{workers: 1}}\n")
+    first = lab.ready_pull("agent")
+    move_main(lab)
+    lab.tick(200)
+    pull = lab.ready_pull()
+    lab.say(pull, "merge")
+    assert (pull.merged, started(lab)[-1]) == (False, first.task.number)
+    title = f"Task #{first.task} {lab.box.control('dispatches')[-1]['inputs']['state']}"
+    ending = {"conclusion": "failure"} if has_ended else {"status": "in_progress"}
+    lab.box.control("job", sha="main", workflow="supervisor worker", title=title, **ending)
+    lab.sweep(event={"ref": "refs/heads/main", "workflow": ".github/workflows/supervisor.yml", "inputs": None})
+    assert (pull.merged, first.merged) == (has_ended, False)

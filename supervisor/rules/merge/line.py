@@ -11,11 +11,12 @@ from supervisor.model.outlook import Announcement, News, PullReport
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Notice
 from supervisor.model.snapshot import CheckState, Pull, Status
+from supervisor.model.workers import WorkerRuns
 from supervisor.rules.merge.updates import before_update, must_be_up_to_date
 from supervisor.rules.merge.verdicts import verdicts
 from supervisor.rules.notes import claims
 from supervisor.rules.roles import has_app, is_agent, is_sweep, is_the_loops, supervisor_login
-from supervisor.rules.trust import notice
+from supervisor.rules.trust import card_of, notice
 from supervisor.rules.world import World
 
 _CHECKS = {Why.CHECK_MISSING, Why.CHECK_PENDING, Why.NO_CHECKS}
@@ -34,7 +35,7 @@ def placed(world: World, report: PullReport, family: Iterable[PullReport]) -> Pu
     line = with_tickets(line, {each.pull.number: (each.pull.head, _held(world, each)) for each in family})
     waiting = in_order(line, world.now) if is_sweep(world) else _without_the_idle(line, world.now, pull)
     ticket = held
-    if passing := _gives_way_to(world, report, waiting, line.tip):
+    if passing := _gives_way_to(world, report, held, waiting, line.tip):
         ticket = Ticket(max(held.since, *(each.ticket.since + 1 for each in passing)), approved=held.approved)
         waiting = in_order(with_tickets(line, {pull.number: (pull.head, ticket)}), world.now)
     ahead = ahead_of(waiting, pull.number, pull.head)
@@ -165,7 +166,7 @@ def ahead_of(waiting: list[InLine], number: int, head: str) -> list[InLine]:
     return [each for each in waiting[:end] if each.head != head]
 
 
-def _gives_way_to(world: World, report: PullReport, waiting: list[InLine], tip: str) -> list[InLine]:
+def _gives_way_to(world: World, report: PullReport, held: Ticket, waiting: list[InLine], tip: str) -> list[InLine]:
     """No event would wake the sweep for a person's `merge` behind an update that may never come.
 
     So that PR goes first, which wastes no CI run. It passes another person's `merge` only if it needs no update itself.
@@ -176,7 +177,8 @@ def _gives_way_to(world: World, report: PullReport, waiting: list[InLine], tip: 
         return []
     if world.fact(ForkPoint(tip, pull.head)) in (tip, None):
         return []
-    if (has_app(world) or _has_worker(world, report)) and not notice(world, pull, update_key(pull)):
+    has_updater = has_app(world) or (_has_worker(world, report) and not _worker_has_left(world, report, held))
+    if has_updater and not notice(world, pull, update_key(pull)):
         return []
     return [each for each in approved if not report.grant or world.fact(ForkPoint(tip, each.head)) == tip]
 
@@ -221,6 +223,15 @@ def _has_no_updater(world: World, report: PullReport, place: Place) -> bool:
 
 def _has_worker(world: World, report: PullReport) -> bool:
     return bool(world.config.work.workers and report.task and is_the_loops(world, report.pull, report.task))
+
+
+def _worker_has_left(world: World, report: PullReport, held: Ticket) -> bool:
+    """Whether the one that was started for this turn has ended. One that fails at once leaves no claim."""
+    assert report.task
+    last = card_of(world, world.issues[report.task])[1].dispatch
+    if not (last and last.states and held.turn is Awaited.UPDATE and last.at >= held.until - IDLE_SECONDS):
+        return False
+    return any(run.finished and last.states[-1] in run.title for run in world.fact(WorkerRuns()) or ())
 
 
 def _awaits_free_worker(world: World, report: PullReport, missed: Ticket) -> bool:

@@ -200,6 +200,8 @@ class Suite:
     conclusion: str | None = None
     gap: int = 0
     """How many more GraphQL reads will miss its re-run jobs."""
+    title: str | None = None
+    """What the workflow's `run-name` came to."""
 
 
 @dataclass(slots=True, eq=False)

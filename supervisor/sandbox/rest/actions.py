@@ -45,7 +45,7 @@ def _run(call: Call, suite: Suite) -> shapes.Json:
         "id": suite.id,
         "node_id": f"WorkflowRun_{suite.id}",
         "name": workflow.name,
-        "display_title": workflow.name,
+        "display_title": suite.title or workflow.name,
         "path": workflow.path,
         "workflow_id": workflow.id,
         "check_suite_id": suite.id,

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from supervisor.github.settings.actions import last_scheduled_run, read_workflow
 from supervisor.model.work_config import WORKER_FILE
+from supervisor.model.workers import WAKE_JOB
 from supervisor.parsing.workflows.expressions import UNKNOWN
 from supervisor.parsing.workflows.file import GROUP_EVENT, matches
-from supervisor.rules.dispatch import WAKE_JOB
 from supervisor.scaffold import render
 from supervisor.scaffold.doctor.examined import Examined
 from supervisor.scaffold.doctor.messages import Finding, found
