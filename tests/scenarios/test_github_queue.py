@@ -256,7 +256,10 @@ def headgreen(lab):
         "main", {".github/workflows/ci.yml": "name: CI\non: [pull_request, merge_group]\njobs: {test: {}}\n"}
     )
     lab.require_gate()
-    rule = {"type": "merge_queue", "parameters": {"grouping_strategy": "HEADGREEN"}}
+    sizes = {"max_entries_to_build": 5, "max_entries_to_merge": 5, "min_entries_to_merge": 1}
+    waits = {"check_response_timeout_minutes": 60, "min_entries_to_merge_wait_minutes": 0}
+    parameters = {"grouping_strategy": "HEADGREEN", "merge_method": "MERGE", **sizes, **waits}
+    rule = {"type": "merge_queue", "parameters": parameters}
     branch = {"ref_name": {"include": ["~DEFAULT_BRANCH"], "exclude": []}}
     ruleset = {"name": "queue", "target": "branch", "enforcement": "active", "conditions": branch, "rules": [rule]}
     lab.owner.call("POST", "rulesets", ruleset)
