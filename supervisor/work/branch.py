@@ -7,7 +7,7 @@ commits is folded back into the files, so that only commits that passed the chec
 import contextlib
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from supervisor.model.errors import SupervisorError
@@ -203,6 +203,18 @@ class Branch:
                 raise git.failure("merge", done)
             self._follow_submodules()
         return self.tree.names("diff", "-z", "--name-only", "--diff-filter=U")
+
+    @contextlib.contextmanager
+    def as_updated(self) -> Iterator[None]:
+        """Meanwhile the branch has the default branch merged in, on this machine alone. Not if that conflicts."""
+        head, merged = self.start, self.tree.attempt("merge-tree", "--write-tree", self.start, self.base)
+        if merged.ok:
+            update = ("commit-tree", "-p", head, "-p", self.base, merged.output.strip())
+            self.reset(self.tree.git(*update, stdin="Update", env=self._identity()))
+        try:
+            yield
+        finally:
+            self.reset(head)
 
     def with_markers(self, tree: str) -> list[str]:
         """The files to which the change adds conflict markers."""

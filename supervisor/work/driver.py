@@ -24,7 +24,7 @@ from supervisor.rules.failing_checks import about_checks, first_raised_on
 from supervisor.rules.work import approved_of, is_overtaken, lacks_verdict, scope_breaches
 from supervisor.turn_end import messages as gates
 from supervisor.work import messages as say
-from supervisor.work import pulls, red_ci
+from supervisor.work import prompts, pulls, red_ci
 from supervisor.work.baseline import failure_before_work, tip_to_outlast
 from supervisor.work.git_hooks import Rejected
 from supervisor.work.jobs import Jobs
@@ -48,7 +48,7 @@ class Driver:
         self.session, self.github = jobs.session, jobs.session.github
         self.reviewer, self.wait = reviewer, wait
         self.found = self._look()
-        self._checked: set[tuple[str, tuple[str, ...]]] = set()  # heads, each with the Acceptance that it passed
+        self._checked: set[tuple[str, tuple[str, ...]]] = set()  # trees, each with the Acceptance that it passed
         self._restarted: set[str] = set()  # check runs
         self._refusals: dict[str, list[tuple[Reason, ...]]] = {}  # of merges, by head
         self._waiting: dict[str, float] = {}  # since when, by head
@@ -151,6 +151,7 @@ class Driver:
         return None
 
     def _with_pull(self) -> Stop | None:
+        assert self.found.pull
         action = self.found.action
         if action is Action.REPAIR and not self.jobs.failure:
             return self._repair()
@@ -159,7 +160,8 @@ class Driver:
         # Only the head is reviewed and merged. Whatever else lies in the files, nothing asks for it any more.
         if self.branch.is_unfinished():
             self._return_to_head()
-        if not self._passes_checks():
+        place = self.found.pull.place
+        if not (self._passes_updated() if place and place.may_update else self._passes_checks()):
             return self._work()
         return self._merge() if action is Action.MERGE else self._review()
 
@@ -168,7 +170,7 @@ class Driver:
             self.tell(say.set_aside(aside))
 
     def _passes_checks(self) -> bool:
-        key = (self.branch.start, approved_of(self.found).acceptance)
+        key = (self.branch.tree_of(self.branch.start), approved_of(self.found).acceptance)
         if key not in self._checked:
             result = self.jobs.inspection(self.found).of_head()
             if result.verdict is not StageVerdict.PASS:
@@ -176,6 +178,16 @@ class Driver:
                 return False
             self._checked.add(key)
         return True
+
+    def _passes_updated(self) -> bool:
+        """An update is tried here first, so that one that fails takes no CI run from the line."""
+        self.branch.fetch()
+        with self.branch.as_updated():
+            passes = self._passes_checks()
+        if not passes:
+            merging = prompts.conflicts(self.found.repo.default_branch, self.branch.merge_base_branch())
+            self.jobs.failure = f"{merging}\n\n{self.jobs.failure}"
+        return passes
 
     def _out_of_rounds(self) -> Stop | None:
         found = self.found
@@ -194,7 +206,7 @@ class Driver:
             jobs.plan(found, jobs.loop.plan)
             return None
         if commit := jobs.implement(found):
-            self._checked.add((commit, approved_of(found).acceptance))
+            self._checked.add((self.branch.tree_of(commit), approved_of(found).acceptance))
         return None
 
     def _fails_already(self, failure: Result) -> Stop:

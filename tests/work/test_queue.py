@@ -5,7 +5,7 @@ import pytest
 from tests.lab import CONFIG
 from tests.scenarios.queueing import QUEUE, move_main
 from tests.scenarios.test_revert import reverts
-from tests.work.shop import PASS, WRITE, verdicts
+from tests.work.shop import PASS, WRITE, git, verdicts
 from tests.work.test_dispatch import started, switch_on
 
 pytestmark = pytest.mark.slow
@@ -46,6 +46,34 @@ def test_the_loop_updates_a_pull_that_a_person_has_approved(lab, shop):
     assert shop.work(task).code == 0
     lab.sweep()
     assert shop.pull(task).merged
+
+
+def test_an_update_that_fails_the_loops_checks_goes_to_the_agent_and_not_to_ci(lab, shop):
+    lab.configure(QUEUE)
+    task = shop.task(Merge="human", Acceptance="test ! -e docs/news.md || test -e src/news.py")
+    agent = shop.script(WRITE, "cp docs/news.md src/news.py")
+    shop.work(task, agent)
+    pull = shop.pull(task)
+    head, tip = pull.head, move_main(lab)
+    lab.sweep()
+    lab.say(pull, "merge")
+    shop.work(task, agent)
+    assert "`main` has moved" in agent.prompts[1]
+    assert "test -e src/news.py" in agent.prompts[1].partition("`main` has moved")[2]
+    assert git(shop.clone, "rev-parse", f"{pull.head}^@").split() == [head, tip]
+    assert shop.file("src/news.py", pull.branch)
+    lab.sweep()
+    assert not pull.merged  # The fix is a new change, which the `merge` does not cover.
+
+
+def test_the_loop_checks_an_update_once(lab, shop):
+    lab.configure(QUEUE)
+    log = lab.directory / "checked"
+    task = shop.task(Acceptance=f"test -e docs/news.md; echo $? >> {log}")
+    moves_main_once(shop)
+    shop.work(task)
+    assert shop.pull(task).merged
+    assert log.read_text().split() == ["1", "0"]
 
 
 def test_the_loop_says_where_its_pull_is_in_line(lab, shop):

@@ -43,12 +43,12 @@ def open_shop(lab):
     return shop, [shop.new_clone(f"worker{each}") for each in range(WORKERS)]
 
 
-def land(lab, shop, clones, indexes):
+def land(lab, shop, clones, indexes, acceptance):
     """Open these PRs together, and work until all have landed. Returns those that a person said `merge` to."""
     at_work, approved = {}, []
     for index in indexes:
         is_persons = index not in CLASHES and index % 2
-        task = lab.owner.task(Acceptance="test -d src", Merge="human" if is_persons else "agent")
+        task = lab.owner.task(Acceptance=acceptance, Merge="human" if is_persons else "agent")
         lab.owner.comment(task, "publish")
         agent = shop.script(CLASHES.get(index, f"echo 'x = 1' > src/t{index}.py"), MEND)
         at_work[task] = clones[index % WORKERS], agent
@@ -76,19 +76,22 @@ def is_behind_others(task):
     return place and int(place[1]) > 2
 
 
-@pytest.mark.parametrize(("at_once", "most_updates"), [(WORKERS, TASKS), (TASKS, TASKS + 1)])
-def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(lab, at_once, most_updates):
-    """Of PRs that are open together, each but the first needs an update. One that fails on it needs another."""
+@pytest.mark.parametrize(
+    ("at_once", "acceptance", "failed_runs"),
+    [(WORKERS, "test -d src", 2), (TASKS, f"cat src/*.py | {sys.executable} -S -", 0)],
+    ids=["only CI sees the clashes", "all are open at once"],
+)
+def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(lab, at_once, acceptance, failed_runs):
     shop, clones = open_shop(lab)
     start, approved = main_tip(lab), []
     for first in range(0, TASKS, at_once):
-        approved += land(lab, shop, clones, range(first, first + at_once))
+        approved += land(lab, shop, clones, range(first, first + at_once), acceptance)
 
     git(shop.clone, "fetch", "--quiet", "origin")
     landed = git(shop.clone, "rev-list", f"{start}..origin/main").split()
     assert [shop.run_files(sha)[0] for sha in landed] == ["success"] * TASKS
     assert len(approved) == len(set(approved)) == 8
-    updates = [sha for sha in shop.judged if len(git(shop.clone, "rev-parse", f"{sha}^@").split()) == 2]
-    print(f"{len(updates)} CI runs for updates")
-    assert len(updates) <= most_updates
-    assert [shop.judged[sha][0] for sha in updates].count("failure") == 2
+    updates = len(shop.judged) - TASKS - 2  # Each PR's first head has a run, and so has each of the two fixes.
+    print(f"{updates} CI runs for updates")
+    assert updates <= TASKS
+    assert [outcome for outcome, _ in shop.judged.values()].count("failure") == failed_runs
