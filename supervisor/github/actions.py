@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from supervisor.github.payloads import Node, time_of
+from supervisor.github.payloads.values import Node, time_of
 from supervisor.github.transport import GitHub
 from supervisor.model.work_config import WORKER_FILE
 from supervisor.model.workers import WAKE_JOB, WorkerRun

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from supervisor.github.lookups import tolerating
-from supervisor.github.payloads import Node, login_of, state_of, time_of, workflow_file_of
+from supervisor.github.payloads.checks import state_of, workflow_file_of
+from supervisor.github.payloads.values import Node, login_of, time_of
 from supervisor.github.transport import GitHub
 from supervisor.model.config import ACTIONS_APP, GATE_CONTEXT, Config
 from supervisor.model.snapshot import Check, CheckState, Pull

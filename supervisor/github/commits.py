@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from supervisor.github import checks, queries
-from supervisor.github.payloads import Node, check_of, described_closes, items, local_number, workflow_run
+from supervisor.github.payloads.checks import check_of, workflow_run
+from supervisor.github.payloads.threads import described_closes
+from supervisor.github.payloads.values import Node, items, local_number
 from supervisor.github.reader import BATCH_PULLS, PAGE, Reader
 from supervisor.github.transport import GitHub
 from supervisor.model.commits import ALARM_LABEL, Commit, CommitChecks, Origin

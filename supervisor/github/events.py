@@ -10,7 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from supervisor.github import queries
-from supervisor.github.payloads import Node, edits_of, items, local_number, login_of, posted_comment, time_of
+from supervisor.github.payloads.threads import edits_of, posted_comment
+from supervisor.github.payloads.values import Node, items, local_number, login_of, time_of
 from supervisor.github.reader import BATCH_LISTS, Reader
 from supervisor.model.commands import Command
 from supervisor.model.errors import GitHubError, RateLimited, SupervisorError

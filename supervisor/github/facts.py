@@ -13,7 +13,8 @@ from supervisor.github.commits import past_statuses, read_alarms, read_commits
 from supervisor.github.line import fork_point, parents, read_line
 from supervisor.github.line_threads import line_threads
 from supervisor.github.lookups import get_or_none, tolerating
-from supervisor.github.payloads import Node, edits_of, items, login_of, time_of
+from supervisor.github.payloads.threads import edits_of
+from supervisor.github.payloads.values import Node, items, login_of, time_of
 from supervisor.github.reader import Reader
 from supervisor.github.settings.rulesets import is_strict
 from supervisor.github.transport import GitHub

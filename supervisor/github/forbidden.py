@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from supervisor.github.payloads import Node
+from supervisor.github.payloads.values import Node
 from supervisor.github.transport import Path
 
 CHECK_ROW = "statusCheckRollup.contexts.nodes"

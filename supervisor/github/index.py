@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from supervisor.github import queries
 from supervisor.github.lookups import tolerating
-from supervisor.github.payloads import items
+from supervisor.github.payloads.values import items
 from supervisor.github.queries import BOOKMARK_LABEL
 from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub

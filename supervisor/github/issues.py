@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from supervisor.github import queries
 from supervisor.github.lookups import get_or_none
-from supervisor.github.payloads import items, login_of
+from supervisor.github.payloads.values import items, login_of
 from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub, Json
 

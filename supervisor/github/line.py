@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
 from supervisor.github import queries
-from supervisor.github.payloads import Node, gate_status_of, items, time_of
+from supervisor.github.payloads.checks import gate_status_of
+from supervisor.github.payloads.values import Node, items, time_of
 from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import GitHubError

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from supervisor.github import queries
-from supervisor.github.payloads import Node, items, login_of, time_of
+from supervisor.github.payloads.values import Node, items, login_of, time_of
 from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub
 from supervisor.model.line_threads import LineComment, LineThread

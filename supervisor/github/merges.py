@@ -1,7 +1,7 @@
 """Who merged which PRs lately."""
 
 from supervisor.github import queries
-from supervisor.github.payloads import items, login_of, time_of
+from supervisor.github.payloads.values import items, login_of, time_of
 from supervisor.github.reader import Reader
 from supervisor.model.merged import Merged
 

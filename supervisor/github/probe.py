@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from supervisor.github import editions, forbidden, queries
 from supervisor.github.facts import fetch
-from supervisor.github.payloads import Node, described_closes, items
+from supervisor.github.payloads.threads import described_closes
+from supervisor.github.payloads.values import Node, items
 from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub, UnknownField
 from supervisor.model import facts

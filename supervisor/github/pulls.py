@@ -6,7 +6,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from supervisor.github.lookups import get_or_none
-from supervisor.github.payloads import Node
+from supervisor.github.payloads.values import Node
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import GitHubError
 

@@ -7,7 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from supervisor.github import checks, forbidden, queries
-from supervisor.github.payloads import Node, are_runs_hidden, conflicts_of, items, local_number, repo_of, thread_of
+from supervisor.github.payloads.repo import repo_of
+from supervisor.github.payloads.threads import are_runs_hidden, conflicts_of, thread_of
+from supervisor.github.payloads.values import Node, items, local_number
 from supervisor.github.transport import GitHub, TooHeavy
 from supervisor.model.errors import GitHubError, Outage, RateLimited
 from supervisor.model.links import links

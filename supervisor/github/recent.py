@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from supervisor.github.lookups import get_or_none
-from supervisor.github.payloads import login_of, workflow_file_of
+from supervisor.github.payloads.checks import workflow_file_of
+from supervisor.github.payloads.values import login_of
 from supervisor.github.transport import GitHub, Json
 from supervisor.model.config import ACTIONS_APP
 from supervisor.model.errors import GitHubError

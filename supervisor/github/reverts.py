@@ -3,7 +3,7 @@
 from itertools import islice, takewhile
 
 from supervisor.github import queries
-from supervisor.github.payloads import login_of
+from supervisor.github.payloads.values import login_of
 from supervisor.github.pulls import PULLS
 from supervisor.github.transport import GitHub
 from supervisor.model.commits import Revert

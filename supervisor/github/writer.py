@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from supervisor.github.line import one_merge_at_a_time
 from supervisor.github.lookups import tolerating
-from supervisor.github.payloads import posted_comment, time_of
+from supervisor.github.payloads.threads import posted_comment
+from supervisor.github.payloads.values import time_of
 from supervisor.github.transport import ATTEMPTS, GitHub
 from supervisor.model.config import GATE_CONTEXT, MergeMethod
 from supervisor.model.errors import GitHubError, Outage, RateLimited, SupervisorError

@@ -38,7 +38,7 @@ def test_no_raw_call_is_made_outside_the_github_package():
         'session.github.rest("GET", "/user")',
         "Reader(github).query(text)",
         "from supervisor.github import queries, writer",
-        "from supervisor.github.payloads import Node",
+        "from supervisor.github.payloads.values import Node",
         "import github",
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from supervisor.github.payloads import login_of
+from supervisor.github.payloads.values import login_of
 from supervisor.wording.comment_limit import MOST_COMMENTS, WARN_AT
 from tests.lab import CONFIG
 from tests.scaffold.test_plan_file import EXAMPLE

@@ -4,7 +4,8 @@ from supervisor.github.probe import probe
 from supervisor.github.settings.accounts import find_app
 from supervisor.model.config import ACTIONS_LOGIN
 from supervisor.scaffold.doctor.examined import Examined
-from supervisor.scaffold.doctor.messages import Finding, found, gaps_found
+from supervisor.scaffold.doctor.findings import Finding
+from supervisor.scaffold.doctor.messages import found, gaps_found
 from supervisor.scaffold.recent import HOSTED_AGENTS
 
 _WRITERS = ("admin", "write")

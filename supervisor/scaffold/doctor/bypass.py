@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from supervisor.github.settings.accounts import user_id
 from supervisor.github.settings.rulesets import ADMIN_ROLE, RequiredCheck, read_ruleset
-from supervisor.scaffold.doctor.messages import Finding, Health, found
+from supervisor.scaffold.doctor.findings import Finding, Health
+from supervisor.scaffold.doctor.messages import found
 from supervisor.scaffold.remote import Remote
 
 _WRITE_ROLE, _MAINTAIN_ROLE = 4, 2

@@ -7,7 +7,8 @@ from supervisor.model.config import Config
 from supervisor.parsing.workflows.check_entries import covers_job, names_check
 from supervisor.parsing.workflows.jobs import WorkflowJob
 from supervisor.scaffold.doctor.examined import Examined
-from supervisor.scaffold.doctor.messages import Finding, found, together
+from supervisor.scaffold.doctor.findings import Finding
+from supervisor.scaffold.doctor.messages import found, together
 from supervisor.scaffold.init.skips import Skip
 from supervisor.scaffold.workflows import Workflow
 

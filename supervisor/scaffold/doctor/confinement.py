@@ -2,7 +2,7 @@
 
 from supervisor.model.config import CONFIG_PATH
 from supervisor.scaffold.doctor.examined import Examined
-from supervisor.scaffold.doctor.messages import Finding, Health
+from supervisor.scaffold.doctor.findings import Finding, Health
 from supervisor.work.confinement.tools import CannotConfine, working_tools
 
 NAME = "confinement"

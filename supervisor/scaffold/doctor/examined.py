@@ -6,7 +6,8 @@ from pathlib import Path
 from supervisor.model.config import CONFIG_PATH, GATE_CONTEXT, Config
 from supervisor.model.errors import SupervisorError
 from supervisor.parsing.config import parse_config
-from supervisor.scaffold.doctor.messages import Finding, found
+from supervisor.scaffold.doctor.findings import Finding
+from supervisor.scaffold.doctor.messages import found
 from supervisor.scaffold.init.skips import Skip, skips
 from supervisor.scaffold.remote import Remote
 from supervisor.scaffold.workflows import WORKFLOW_PATH, Workflow

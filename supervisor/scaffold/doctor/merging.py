@@ -2,7 +2,8 @@
 
 from supervisor.parsing.workflows.file import GROUP_EVENT
 from supervisor.scaffold.doctor.examined import Examined
-from supervisor.scaffold.doctor.messages import Finding, found, together
+from supervisor.scaffold.doctor.findings import Finding
+from supervisor.scaffold.doctor.messages import found, together
 from supervisor.scaffold.doctor.sweep import wakes
 from supervisor.scaffold.render import own_workflows
 

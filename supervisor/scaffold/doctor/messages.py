@@ -2,43 +2,9 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
-
-from msgspec import Struct
 
 from supervisor.model.config import CONFIG_PATH, GATE_CONTEXT
-
-
-class Level(StrEnum):
-    ADVISORY = "advisory"
-    ENFORCED = "enforced"
-    SEALED = "sealed"
-
-
-class Health(StrEnum):
-    OK = "ok"
-    WARNING = "warning"
-    PROBLEM = "problem"
-    UNVERIFIED = "unverified"
-
-
-class Finding(Struct, frozen=True):
-    name: str
-    status: Health
-    detail: str
-    fix: str = ""
-
-
-class Diagnosis(Struct, frozen=True):
-    repo: str
-    level: Level
-    next_step: str
-    checks: list[Finding]
-    workflow_missing: bool
-
-
-# The findings that must be `ok` for each level, beyond those of the level below.
-NEEDS = {Level.ENFORCED: ("config", "agents", "ruleset", "bypass"), Level.SEALED: ("app", "environment", "key")}
+from supervisor.scaffold.doctor.findings import NEEDS, Diagnosis, Finding, Health, Level
 
 _OK, _WARNING, _PROBLEM, _UNVERIFIED = Health
 _INIT = "Run `supervisor init`, then commit and push."

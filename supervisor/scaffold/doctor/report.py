@@ -8,7 +8,7 @@ from supervisor.scaffold.doctor import accounts, checks, merging, repository, se
 from supervisor.scaffold.doctor import messages as words
 from supervisor.scaffold.doctor.confinement import confinement
 from supervisor.scaffold.doctor.examined import Examined, read_config
-from supervisor.scaffold.doctor.messages import Diagnosis, Finding, Health, Level
+from supervisor.scaffold.doctor.findings import NEEDS, Diagnosis, Finding, Health, Level
 from supervisor.scaffold.remote import Remote
 
 # Each gives one finding, or None where it does not apply. The first reads the config for the others.
@@ -58,7 +58,7 @@ def _level(findings: dict[str, Finding]) -> tuple[Level, str]:
     """The highest level whose conditions were all seen to hold, and the first thing in the way of the next."""
 
     def obstacle(level: Level) -> str | None:
-        seen = (findings[name] for name in words.NEEDS[level] if name in findings)
+        seen = (findings[name] for name in NEEDS[level] if name in findings)
         return next((finding.fix for finding in seen if finding.status is not Health.OK), None)
 
     if (fix := obstacle(Level.ENFORCED)) is not None:

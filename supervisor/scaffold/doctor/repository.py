@@ -5,7 +5,8 @@ from supervisor.model.config import ACTIONS_APP, WORKFLOW_NAMES
 from supervisor.scaffold.changes import BEGIN
 from supervisor.scaffold.doctor.bypass import bypass
 from supervisor.scaffold.doctor.examined import Examined
-from supervisor.scaffold.doctor.messages import Finding, found
+from supervisor.scaffold.doctor.findings import Finding
+from supervisor.scaffold.doctor.messages import found
 from supervisor.scaffold.init.instructions import AGENTS_PATH, INSTRUCTIONS
 from supervisor.scaffold.init.settings import missing_labels
 from supervisor.turn_end.install import is_installed

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from supervisor.github.settings.actions import ANY_BRANCH, has_environment_secret, has_repository_secret
 from supervisor.scaffold.doctor.bypass import bypass
 from supervisor.scaffold.doctor.examined import Examined
-from supervisor.scaffold.doctor.messages import Finding, Health, found
+from supervisor.scaffold.doctor.findings import Finding, Health
+from supervisor.scaffold.doctor.messages import found
 from supervisor.scaffold.render import ENVIRONMENT, KEY_SECRET
 from supervisor.scaffold.workflows import Workflow
 

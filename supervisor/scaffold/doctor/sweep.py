@@ -9,7 +9,8 @@ from supervisor.parsing.workflows.expressions import UNKNOWN
 from supervisor.parsing.workflows.file import GROUP_EVENT, matches
 from supervisor.scaffold import render
 from supervisor.scaffold.doctor.examined import Examined
-from supervisor.scaffold.doctor.messages import Finding, found
+from supervisor.scaffold.doctor.findings import Finding
+from supervisor.scaffold.doctor.messages import found
 from supervisor.scaffold.init import guess
 from supervisor.scaffold.render import own_workflows
 from supervisor.scaffold.workflows import RELAY_PATH, WORKFLOW_FILE, WORKFLOW_PATH, Workflow

@@ -1,17 +1,10 @@
-"""GitHub's JSON as snapshot types."""
+"""GitHub's JSON for issues and PRs, with their comments and events."""
 
-import re
-from datetime import datetime
-from typing import Any
-from urllib.parse import unquote
-
-from supervisor.model.config import ACTIONS_APP, GATE_CONTEXT, WORKFLOWS_DIR, Config, MergeMethod
-from supervisor.model.errors import GitHubError, Unreadable
-from supervisor.model.logins import canonical
+from supervisor.github.payloads.checks import check_of, gate_status_of, workflow_run
+from supervisor.github.payloads.values import Node, items, local_number, login_of, time_of
+from supervisor.model.config import GATE_CONTEXT
 from supervisor.model.records import Notice
 from supervisor.model.snapshot import (
-    Check,
-    CheckState,
     Comment,
     Event,
     File,
@@ -20,106 +13,17 @@ from supervisor.model.snapshot import (
     Link,
     Pull,
     QueueEntry,
-    RecentCommit,
     Repo,
     Review,
     Status,
 )
 from supervisor.model.trailers import Trailer, TrailerKind
 from supervisor.parsing.commands import parse_comment
-from supervisor.parsing.config import parse_config
 from supervisor.parsing.records import read_record
 from supervisor.parsing.references import closed_by_description, closing_numbers
-from supervisor.parsing.tickets import split_ticket
 from supervisor.parsing.trailers import described_trailers, is_merge, trailers_of
 
-Node = dict[str, Any]
 UNSEEN_REPO = "?"  # of a link that the token may not follow. Its number is 0
-
-_METHODS: dict[MergeMethod, str] = {
-    "squash": "squashMergeAllowed",
-    "merge": "mergeCommitAllowed",
-    "rebase": "rebaseMergeAllowed",
-}
-_CONCLUSIONS = {
-    "SUCCESS": CheckState.SUCCESS,
-    "SKIPPED": CheckState.SKIPPED,
-    "NEUTRAL": CheckState.SKIPPED,
-    "CANCELLED": CheckState.CANCELLED,
-    "STALE": CheckState.CANCELLED,
-    "STARTUP_FAILURE": CheckState.CANCELLED,
-    "ACTION_REQUIRED": CheckState.UNAPPROVED,
-    "PENDING": CheckState.PENDING,
-    "EXPECTED": CheckState.PENDING,
-}
-
-
-def time_of(text: str | None) -> float:
-    return datetime.fromisoformat(text).timestamp() if text else 0
-
-
-def login_of(actor: Node | None) -> str:
-    """GraphQL drops a bot's suffix, which is all that tells it from a user of the same name.
-
-    REST can show a bot under another name, such as `Copilot`, and then only its link has the App's own.
-    """
-    actor = actor or {}
-    app = re.fullmatch(r"https?://[^/]+/(?:github-)?apps/([\w.-]+)", actor.get("html_url") or "")
-    login = str(app[1] if app else actor.get("login") or "").lower()
-    is_bot = app or "Bot" in (actor.get("__typename"), actor.get("type"))
-    return canonical(f"{login}[bot]" if is_bot and not login.endswith("[bot]") else login)
-
-
-def items(node: Node | None, *path: str) -> list[Node]:
-    for name in path:
-        node = (node or {}).get(name)
-    return [item for item in (node or {}).get("nodes") or () if item]
-
-
-def repo_of(data: Node, name: str) -> Repo:
-    node = data.get("repository")
-    if node is None:
-        raise GitHubError(f"There is no repository {name}, or the token may not see it. Check the name and token.", 404)
-    config, problem = Config(), ""
-    if blob := node["config"]:
-        try:
-            if blob.get("text") is None or blob["isTruncated"]:
-                raise Unreadable(".github/supervisor.yml is not a text file of a readable size. Save it as UTF-8.")
-            config = parse_config(blob["text"])
-        except Unreadable as error:
-            problem = str(error)
-    branch = node["defaultBranchRef"] or {}
-    return Repo(
-        name=node["nameWithOwner"],
-        url=node["url"],
-        default_branch=branch.get("name", ""),
-        viewer=login_of(data["viewer"]),
-        config=config,
-        config_error=problem,
-        merge_methods=tuple(method for method, field in _METHODS.items() if node[field]),
-        tip=(branch.get("target") or {}).get("oid", ""),
-        workflows=(node["workflows"] or {}).get("oid", ""),
-        recent=tuple(map(_recent_commit, items(node, "latest", "history"))),
-        may_be_strict=_may_be_strict((node.get("ruled") or {}).get("rules")),
-    )
-
-
-def _may_be_strict(rules: Node | None) -> bool:
-    if not rules or rules["nodes"] is None or None in rules["nodes"] or rules["pageInfo"]["hasNextPage"]:
-        return True
-    return any((rule["parameters"] or {}).get("strictRequiredStatusChecksPolicy") for rule in items(rules))
-
-
-def _recent_commit(node: Node) -> RecentCommit:
-    rollup = node["statusCheckRollup"]
-    state = _CONCLUSIONS.get(rollup["state"], CheckState.FAILURE) if rollup else None
-    statuses = (node.get("status") or {}).get("contexts") or ()
-    return RecentCommit(node["oid"], state, frozenset(login_of(each["creator"]) for each in statuses))
-
-
-def local_number(node: Node | None, repo: str) -> int | None:
-    """A linked item's number, if it is in this repository."""
-    return node["number"] if node and node["repository"]["nameWithOwner"] == repo else None
 
 
 def _link(node: Node, repo: str) -> Link:
@@ -181,86 +85,6 @@ def _review(node: Node) -> Review:
         edited_at=time_of(node["lastEditedAt"]) or None,
         editor=login_of(node["editor"]),
     )
-
-
-def _workflow_of(suite: Node, app: str) -> Node:
-    """What a check and its workflow run share."""
-    run = suite["workflowRun"] or {}
-    workflow, event = run.get("workflow", {}), run.get("event", "")
-    file = unquote(workflow.get("resourcePath", "").partition("/actions/workflows/")[2])
-    return {
-        "setter": f"{app.lower()}[bot]" if app else "",
-        # The checks of Apps that cannot be told apart must not replace each other.
-        "source": f"{app or suite['databaseId']}/{file}/{event}",
-        "workflow": workflow.get("name", ""),
-        "file": file,
-        "event": event,
-        "attempt": run.get("runAttempt", 1),
-    }
-
-
-def workflow_file_of(run: Node) -> str:
-    """Of a run as REST gives it."""
-    return str(run["path"]).partition("@")[0].removeprefix(f"{WORKFLOWS_DIR}/").removeprefix("dynamic/")
-
-
-def state_of(node: Node) -> CheckState:
-    """Of a job or a workflow run. REST has GraphQL's words in lower case."""
-    if (node["status"] or "").upper() != "COMPLETED":
-        return CheckState.PENDING
-    return _CONCLUSIONS.get((node["conclusion"] or "").upper(), CheckState.FAILURE)
-
-
-def _check_run(node: Node) -> Check:
-    suite = node["checkSuite"]
-    app = ACTIONS_APP if suite["workflowRun"] else (suite["app"] or {}).get("slug", "")
-    return Check(
-        id=f"run:{node['databaseId']}",
-        name=node["name"],
-        outcome=CheckState.UNAPPROVED if node["status"] == "WAITING" else state_of(node),
-        order=(suite["databaseId"] or 0, node["databaseId"] or 0),
-        start=time_of(node["startedAt"] or node["completedAt"]),
-        end=time_of(node["completedAt"]),
-        url=node["permalink"],
-        output="\n".join(filter(None, (node["title"], node["summary"], node["text"]))),
-        job=node["databaseId"] if app == ACTIONS_APP else None,
-        **_workflow_of(suite, app),
-    )
-
-
-def workflow_run(suite: Node) -> Check:
-    shared, at = _workflow_of(suite, ACTIONS_APP), time_of(suite["createdAt"])
-    return Check(
-        id=f"suite:{suite['databaseId']}:{shared['attempt']}",
-        name=shared["workflow"],
-        outcome=state_of(suite),
-        order=(suite["databaseId"] or 0, 0),
-        start=at,
-        end=at,
-        url=suite["workflowRun"]["url"],
-        **shared,
-    )
-
-
-def _commit_status(node: Node) -> Check:
-    at = time_of(node["createdAt"])
-    outcome = _CONCLUSIONS.get(node["state"], CheckState.FAILURE)
-    url, output = node["targetUrl"] or "", node["description"] or ""
-    # A status has no run of its own, so one that is set again is told apart by its time.
-    name = f"status:{node['id']}:{at:.0f}"
-    return Check(
-        name, node["context"], outcome, login_of(node["creator"]), (0, int(at)), "status", "", at, at, url, output
-    )
-
-
-def gate_status_of(node: Node) -> Status:
-    state, at = node["state"].lower(), time_of(node["createdAt"])
-    url, ticket = split_ticket(node["targetUrl"] or "")
-    return Status(state, node["description"] or "", url, login_of(node["creator"]), at, ticket)
-
-
-def check_of(row: Node) -> Check:
-    return _check_run(row) if row["__typename"] == "CheckRun" else _commit_status(row)
 
 
 def _queue_entry(node: Node | None) -> QueueEntry | None:

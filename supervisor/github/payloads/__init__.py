@@ -1,0 +1,1 @@
+"""GitHub's JSON as snapshot types."""

@@ -1,0 +1,55 @@
+"""GitHub's JSON for the repository and its default branch."""
+
+from supervisor.github.payloads.checks import CONCLUSIONS
+from supervisor.github.payloads.values import Node, items, login_of
+from supervisor.model.config import Config, MergeMethod
+from supervisor.model.errors import GitHubError, Unreadable
+from supervisor.model.snapshot import CheckState, RecentCommit, Repo
+from supervisor.parsing.config import parse_config
+
+_METHODS: dict[MergeMethod, str] = {
+    "squash": "squashMergeAllowed",
+    "merge": "mergeCommitAllowed",
+    "rebase": "rebaseMergeAllowed",
+}
+
+
+def repo_of(data: Node, name: str) -> Repo:
+    node = data.get("repository")
+    if node is None:
+        raise GitHubError(f"There is no repository {name}, or the token may not see it. Check the name and token.", 404)
+    config, problem = Config(), ""
+    if blob := node["config"]:
+        try:
+            if blob.get("text") is None or blob["isTruncated"]:
+                raise Unreadable(".github/supervisor.yml is not a text file of a readable size. Save it as UTF-8.")
+            config = parse_config(blob["text"])
+        except Unreadable as error:
+            problem = str(error)
+    branch = node["defaultBranchRef"] or {}
+    return Repo(
+        name=node["nameWithOwner"],
+        url=node["url"],
+        default_branch=branch.get("name", ""),
+        viewer=login_of(data["viewer"]),
+        config=config,
+        config_error=problem,
+        merge_methods=tuple(method for method, field in _METHODS.items() if node[field]),
+        tip=(branch.get("target") or {}).get("oid", ""),
+        workflows=(node["workflows"] or {}).get("oid", ""),
+        recent=tuple(map(_recent_commit, items(node, "latest", "history"))),
+        may_be_strict=_may_be_strict((node.get("ruled") or {}).get("rules")),
+    )
+
+
+def _may_be_strict(rules: Node | None) -> bool:
+    if not rules or rules["nodes"] is None or None in rules["nodes"] or rules["pageInfo"]["hasNextPage"]:
+        return True
+    return any((rule["parameters"] or {}).get("strictRequiredStatusChecksPolicy") for rule in items(rules))
+
+
+def _recent_commit(node: Node) -> RecentCommit:
+    rollup = node["statusCheckRollup"]
+    state = CONCLUSIONS.get(rollup["state"], CheckState.FAILURE) if rollup else None
+    statuses = (node.get("status") or {}).get("contexts") or ()
+    return RecentCommit(node["oid"], state, frozenset(login_of(each["creator"]) for each in statuses))
