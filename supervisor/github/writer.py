@@ -64,7 +64,8 @@ def edit_comment(github: GitHub, comment: int, body: str) -> float:
 
 
 def delete_comment(github: GitHub, comment: int) -> None:
-    github.rest("DELETE", f"/repos/{{repo}}/issues/comments/{comment}")
+    with tolerating(404):  # An earlier try may have landed.
+        github.rest("DELETE", f"/repos/{{repo}}/issues/comments/{comment}")
 
 
 def create_issue(github: GitHub, title: str, body: str, labels: list[str]) -> int:

@@ -257,11 +257,7 @@ class Family:
 
     def _delete(self, comment: int) -> None:
         self._posted = [each for each in self._posted if each.id != comment]
-        try:
-            writer.delete_comment(self.session.github, comment)
-        except GitHubError as error:
-            if error.status != 404:  # an earlier try may have landed
-                raise
+        writer.delete_comment(self.session.github, comment)
 
     def _update(self, update: Update) -> None:
         """The new head's status keeps the PR's place, so it is looked for at once. A refusal is said once."""
