@@ -14,6 +14,7 @@ from supervisor.parsing.four_lines import parse_four_lines, starts_a_question
 from supervisor.parsing.markdown import unix_lines
 from supervisor.parsing.pleasantries import (
     approves,
+    approves_at_length,
     as_seen,
     has_doubt,
     is_assent,
@@ -133,6 +134,11 @@ def says_yes(lines: list[str]) -> bool:
     """Whether a person's own lines are short, and approve."""
     is_short = sum(map(len, lines)) <= MAX_ASSENT and not any(_is_code(line) or "```" in line for line in lines)
     return is_short and approves("\n".join(map(as_seen, lines)))
+
+
+def says_yes_at_length(body: str) -> bool:
+    """Whether a person's own lines approve, whatever else they tell."""
+    return approves_at_length("\n".join(as_seen(line[:MAX_LINE]) for line in own_lines(body) if not _is_code(line)))
 
 
 def _has_afterthought(text: str) -> bool:

@@ -69,6 +69,26 @@ _APPROVAL = re.compile(
     _FLAGS,
 )
 _RESERVATION = re.compile(r"\b(?:mod|modulo|nits?|otherwise|so far|comments?|suggestions?)\b|[?吗嗎]|^@", _FLAGS)
+# In a longer text, a yes must fill its clause: "looks good on Linux" is a report.
+_WHOLE_YES = re.compile(
+    r"(?:(?:i think|overall|then|now) )?(?:[ls]gtm|approved|go for it|ship it|\+1 from me|makes sense to me"
+    r"|(?:(?:this|that|it|all|everything|(?:the|these|this) (?:changes?|fix|patch|pr|plan|code|diff)) )?"
+    r"(?:all |still |now )*(?:look|sound|seem)s? (?:good|great|fine|nice|ok(?:ay)?|solid|reasonable)"
+    r"|(?:(?:this|it)(?: is|'s) |we(?: are|'re) )?(?:ready|good|ok|happy) (?:to|for) (?:merge|go|approve|publish)"
+    r"|(?:this|it|you|we) (?:can|should) (?:be merged|be approved|merge)|(?:fine|ok(?:ay)?) (?:by|with) me"
+    r"|i(?:'m| am) (?:also )?happy with|(?:please |you can |feel free to )?go ahead"
+    r"|(?:please|let'?s|feel free to) (?:merge|publish|ship|land)|(?:i'd )?(?:merge|publish) (?:it|this)"
+    r"|let'?s (?:do (?:it|this)|get (?:it|this) (?:in|merged)))"
+    r"(?: (?:(?:to|by) me|it|in|this|now|too|as well|overall|at any (?:time|point)|th(?:e|ese|is) (?:changes?|pr)"
+    rf"|thanks|{_EMOJI}))*",
+    _FLAGS,
+)
+_THANKS_FOR = re.compile(r"\bthank(?:s| you)(?: \w+){0,2} for (?:(?!\b(?:but|and)\b)[^.,;!?\n])*\w\b", _FLAGS)
+_ASKS_MORE = re.compile(
+    r"\b(?:but|however|(?:al)?though|except|unless|until|first|needs?|(?:please|pls) (?!merge|publish|go ahead)"
+    r"|before (?:\w+ ){0,2}merg\w+)\b",
+    _FLAGS,
+)
 # What only starts a choice: "go with 2" is "option 2".
 _CHOOSING = re.compile(
     r"(?:(?:i(?:'ll|'d)? )?(?:go with|take|choose|pick) (?:option )?|我?(?:[选選][择擇项項]?|方案) ?)([1-9一二三四])$",
@@ -98,6 +118,7 @@ _PLEA = re.compile(
     r"(?! (?:main|master|conflicts?|commits?|the (?!pr|pull))\b)"
     r"|(?:this|it) (?:(?:should|must) ?(?:not|n't) be merged|is ?(?:not|n't) ready (?:to|for) merg(?:e|ing))"
     r"|not ready (?:to|for) merg(?:e|ing)|no merge (?:yet|until|before)|hold (?:off|the merge)"
+    r"|(?:(?:i think )?we should )?(?:hold off|put a hold) on merging"
     r"|wait\b[^.!\n]{0,60}\b(?:before|to) (?:you |we )?merg(?:e|ing))\b"
     r"|^(?:(?:please )?(?:wait|hold on)|not yet|dnm)(?:,? please)?[.!]*$"
     r"|(?:[别別勿]|不要|[先暂暫][时時]?不)(?:急[着著])?合[并併](?![冲衝])",
@@ -162,7 +183,12 @@ def puts_off_merge(text: str) -> bool:
 
 def asks_not_to_merge(text: str) -> bool:
     """Whether the text plainly says "not yet". Unlike `puts_off_merge`, it lets ordinary talk pass."""
-    return bool(_PLEA.search(re.sub(r"[*_]", "", re.sub(r"(?s)```.*?```|`[^`\n]*`", "code", text))))
+    return bool(_PLEA.search(_prose(text)))
+
+
+def _prose(text: str) -> str:
+    """The text less emphasis, code and what it quotes."""
+    return re.sub(r"[*_]", "", re.sub(r'(?s)```.*?```|~~~.*?~~~|`[^`\n]*`|["“][^"“”\n]*["”]', "code", text))
 
 
 def has_doubt(line: str) -> bool:
@@ -181,6 +207,16 @@ def opens_with_assent(line: str) -> bool:
 def approves(text: str) -> bool:
     """Whether a short text holds a clear yes, and nothing that limits it."""
     return bool(_APPROVAL.search(text)) and not (has_doubt(text) or _RESERVATION.search(text))
+
+
+def approves_at_length(text: str) -> bool:
+    """Whether a whole clause says yes, in a sentence with no doubt, and the rest asks for nothing more."""
+    text = _THANKS_FOR.sub("thanks", _prose(text))
+    if _RESERVATION.search(text) or _ASKS_MORE.search(text) or _PLEA.search(text):
+        return False
+    sentences = (each for each in re.split(r"[.!](?: |$)|\n", text) if not has_doubt(each))
+    clauses = (clause for each in sentences for clause in re.split(rf"{_MARKS}|\b(?i:and|so) ", each))
+    return any(_WHOLE_YES.fullmatch(clause.strip()) for clause in clauses)
 
 
 def is_assent(line: str) -> bool:

@@ -7,9 +7,9 @@ from supervisor.model.config import QUESTION_LABEL
 from supervisor.model.forms import Kind
 from supervisor.model.outlook import Announcement, Asked, News, Reply
 from supervisor.model.reasons import OnMerge, Reason, Why
-from supervisor.model.records import Notice, Refusal, Topic
+from supervisor.model.records import Decision, Notice, Question, Refusal, Topic
 from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
-from supervisor.parsing.commands import MAX_LINE, MOST_LINES, own_lines, parse_comment, says_yes
+from supervisor.parsing.commands import MAX_LINE, MOST_LINES, own_lines, parse_comment, says_yes, says_yes_at_length
 from supervisor.parsing.pleasantries import as_seen, asks_not_to_merge, opens_with_assent
 from supervisor.rules.agenda import agenda, is_watched
 from supervisor.rules.family import above, open_pulls
@@ -17,12 +17,12 @@ from supervisor.rules.grammar import was_passed_over, was_read_by
 from supervisor.rules.holds import holds
 from supervisor.rules.merge.gate import pull_report
 from supervisor.rules.merge.gating import was_shown
-from supervisor.rules.posted import reply_keys
+from supervisor.rules.posted import all_written, reply_keys
 from supervisor.rules.publish.standing import last_approval
-from supervisor.rules.questions import all_asked, answers, unanswered
+from supervisor.rules.questions import all_asked, answers, is_from_agent, unanswered
 from supervisor.rules.roles import is_approver, is_supervisor
 from supervisor.rules.supervision import is_kind
-from supervisor.rules.trust import decisions, records
+from supervisor.rules.trust import decisions, own_comments, records
 from supervisor.rules.world import World
 
 HINT = "hint"
@@ -35,7 +35,7 @@ def hint_for_reply(world: World, thread: Issue | Pull) -> list[Reply]:
     """Each assent gets a hint. Other words may be an answer too, and get one for each question."""
     if not thread.open or not is_watched(world, thread):
         return []
-    for comment in reversed(thread.comments):
+    for comment in reversed(all_written(world, thread)):
         is_command = isinstance(comment.parsed, Command | NearMiss)
         if comment.key in reply_keys(world, thread) and (is_command or comment.record is None):
             return []  # What came before it has been overtaken.
@@ -48,14 +48,22 @@ def hint_for_reply(world: World, thread: Issue | Pull) -> list[Reply]:
 def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason]:
     """The replies that the comment may have been meant as."""
     standing = (*agenda(world, thread).kept, *unanswered(world, thread, Topic.OVERDUE))
-    asked = [each for each in standing if each.comment.id < comment.id]
+    is_new = was_read_by(world, FRIENDLY_SINCE, comment.at)
+    again = [each for each in standing if is_new and _replaces_deleted(world, thread, each, comment)]
+    asked = [each for each in standing if each.comment.id < comment.id] + again
     parsed = comment.parsed
+    if comment.review and not is_new:
+        return []
+    if isinstance(parsed, Command) and parsed.verb is Verb.OPTION and again:
+        parsed = Assent()
     if isinstance(parsed, Command | NearMiss) and parsed.verb is Verb.ACK:
         # It has no reply, so no commit was put up for it.
         parsed = Assent() if says_yes(own_lines(comment.body)) else None
+    if parsed is None and is_new and says_yes_at_length(comment.body):
+        parsed = Assent()
     if isinstance(parsed, Assent) and not was_passed_over(world, FRIENDLY_SINCE, comment.at):
         found = [_reason(each) for each in asked] or _merges(world, thread, comment)
-    elif parsed is None and was_read_by(world, FRIENDLY_SINCE, comment.at):
+    elif parsed is None and is_new:
         found = [_reason(each) for each in asked if _may_answer(comment, each) and not _was_hinted(world, thread, each)]
         found += _hold(world, thread, comment)
         if not (found or asked) and _is_yes_to_someone(comment):
@@ -63,6 +71,20 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
     else:
         return []
     return found if found and is_approver(world, comment.author) else []
+
+
+def _replaces_deleted(world: World, thread: Thread, asked: Asked, comment: Comment) -> bool:
+    """Whether it came after the comment only because somebody had deleted the question that the comment answers."""
+    if asked.comment.id < comment.id or is_from_agent(asked):
+        return False
+    said = (each for each in own_comments(world, thread) if isinstance(each.record, Question | Decision | Refusal))
+    since = max((each.at for each in said if each.id < asked.comment.id), default=0)
+    return since < comment.at and any(
+        since <= event.at <= asked.comment.at
+        and is_supervisor(world, event.subject, event.at)
+        and event.actor != event.subject
+        for event in thread.happened(Happened.COMMENT_DELETED)
+    )
 
 
 def _reason(asked: Asked) -> Reason:
@@ -85,8 +107,9 @@ def _was_hinted(world: World, thread: Thread, asked: Asked) -> bool:
 
 def _is_yes_to_someone(comment: Comment) -> bool:
     text = "\n".join(own_lines(comment.body))
-    said = parse_comment(text[named.end() :]) if (named := _NAMES.match(text)) else None
-    return isinstance(said, Assent) or (isinstance(said, Command) and said.verb is Verb.MERGE)
+    rest = text[named.end() :] if (named := _NAMES.match(text)) else ""
+    said = parse_comment(rest)
+    return said.verb is Verb.MERGE if isinstance(said, Command) else said == Assent() or says_yes_at_length(rest)
 
 
 def _is_plea(comment: Comment) -> bool:
@@ -107,7 +130,7 @@ def _hold(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason]:
     later = (each for _, each in decisions(world) if each.order > comment.id and each.target in near)
     if any(each.choice in (Verb.HOLD, Verb.RELEASE) for each in later):
         return []
-    was_told = any(each.key in reply_keys(world, thread) and _is_plea(each) for each in thread.comments)
+    was_told = any(each.key in reply_keys(world, thread) and _is_plea(each) for each in all_written(world, thread))
     return [] if was_told else [Reason(Why.NO_ANSWER, thread.number, (Verb.HOLD,))]
 
 

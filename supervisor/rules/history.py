@@ -12,7 +12,7 @@ from supervisor.model.snapshot import Comment, Happened, Pull, Thread
 from supervisor.rules.family import above, approvals, closed_by, subtree
 from supervisor.rules.merge.updates import is_carried
 from supervisor.rules.merge.verdicts import verdicts
-from supervisor.rules.posted import review_commands
+from supervisor.rules.posted import all_written
 from supervisor.rules.questions import all_asked
 from supervisor.rules.roles import is_supervisor
 from supervisor.rules.trust import records, tampering
@@ -79,7 +79,7 @@ def _written_entries(world: World, thread: Thread) -> Iterator[LogEntry]:
     for asked in all_asked(world, thread):
         comment = asked.comment
         yield _written(Deed.QUESTION, comment, asked.lines.blocked or comment.body)
-    commands = {comment.key: comment for comment in (*thread.comments, *review_commands(world, thread))}
+    commands = {comment.key: comment for comment in all_written(world, thread)}
     for comment, refusal in records(world, thread, Refusal):
         command = commands.get(refusal.key) or replace(comment, author="")
         yield replace(_written(Deed.REFUSAL, command, comment.body), url=comment.url)

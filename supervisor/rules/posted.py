@@ -8,8 +8,10 @@ from supervisor.model.commands import (
     FRIENDLY_SINCE,
     GRAMMAR,
     REVIEWS_SINCE,
+    Assent,
     Command,
     NearMiss,
+    Parsed,
     Verb,
     VerdictLine,
 )
@@ -54,18 +56,42 @@ def reply_keys(world: World, thread: Thread) -> set[str]:
 
 @per_thread
 def review_commands(world: World, thread: Thread) -> list[Comment]:
-    """Reviews whose body is a command, as comments. Each takes its place after the comments that came before it."""
-    found = []
-    for review in thread.reviews if isinstance(thread, Pull) else ():
-        if parsed := _said_in(world, thread, review):
-            # Within one second their order is unknown, so a hold comes last and any other command first.
-            end = review.at + (parsed.verb is Verb.HOLD)
-            earlier = (each.id for other in world.threads.values() for each in other.comments if each.at < end)
-            place = max(earlier, default=0) + 1
-            comment = Comment(place, thread.number, review.author, review.at, review.body, review.url, parsed=parsed)
-            edited_at = review.edited_at if (review.edited_at or 0) >= review.at else None
-            found.append(replace(comment, review=review.id, edited_at=edited_at, editor=review.editor))
-    return found
+    """Reviews whose body is a command, as comments."""
+    reviews = thread.reviews if isinstance(thread, Pull) else ()
+    return [_as_comment(world, thread, each, said) for each in reviews if (said := _said_in(world, thread, each))]
+
+
+@per_thread
+def review_talk(world: World, thread: Thread) -> list[Comment]:
+    """Reviews that give no command and no objection, as comments."""
+    states = ("COMMENTED",) if world.config.approval_merges else ("COMMENTED", "APPROVED")
+    return [
+        _as_comment(world, thread, each, Assent() if _approves_in_a_word(each) else each.parsed)
+        for each in (thread.reviews if isinstance(thread, Pull) else ())
+        if each.body and each.state in states and not _said_in(world, thread, each)
+    ]
+
+
+def _approves_in_a_word(review: Review) -> bool:
+    return isinstance(review.parsed, Command) and review.parsed.verb is Verb.PUBLISH
+
+
+def _as_comment(world: World, thread: Thread, review: Review, parsed: Parsed | None) -> Comment:
+    """It takes its place after the comments that came before it."""
+    # Within one second their order is unknown, so a hold comes last and anything else first.
+    end = review.at + (isinstance(parsed, Command | NearMiss) and parsed.verb is Verb.HOLD)
+    earlier = (each.id for other in world.threads.values() for each in other.comments if each.at < end)
+    place = max(earlier, default=0) + 1
+    comment = Comment(place, thread.number, review.author, review.at, review.body, review.url, parsed=parsed)
+    edited_at = review.edited_at if (review.edited_at or 0) >= review.at else None
+    return replace(comment, review=review.id, edited_at=edited_at, editor=review.editor)
+
+
+@per_thread
+def all_written(world: World, thread: Thread) -> list[Comment]:
+    """The comments, and the reviews that are read as comments, oldest first."""
+    reviews = (*review_commands(world, thread), *review_talk(world, thread))
+    return sorted((*reviews, *thread.comments), key=lambda each: (each.id, each.at))
 
 
 def _said_in(world: World, pull: Thread, review: Review) -> Command | NearMiss | None:

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from supervisor.model.commands import Assent, Command, FourLines
-from supervisor.parsing.commands import parse_comment
+from supervisor.parsing.commands import parse_comment, says_yes_at_length
 from supervisor.parsing.pleasantries import asks_not_to_merge, puts_off_merge
 
 MEANS = {
@@ -162,7 +162,40 @@ def test_a_bare_assent(body):
     ],
 )
 def test_what_is_no_assent(body):
-    assert parse_comment(body) is None
+    assert (parse_comment(body), says_yes_at_length(body)) == (None, False)
+
+
+STORY = "I ran it on the big export, which did not load before, and the totals match the ledger."
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("Go ahead and ship it.", "Thanks for working through my comments, LGTM!", "Then it can be merged."),
+        *("Everything still seems fine to me 👍", "So I'm happy with this change.", "Let's get it in.", "+1 from me"),
+    ],
+)
+def test_a_yes_in_a_longer_text(words):
+    for body in (f"{STORY} {words}", f"{words}\n\n{STORY}"):
+        assert (says_yes_at_length(body), isinstance(parse_comment(body), Command)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("It looks good on Linux.", "Looks good. Is it slower?", "Looks good. Please add a test.", "Don't go ahead."),
+        *("LGTM. Thanks for the fix but it needs a test.", "If Mira agrees, go ahead.", "Looks fine. Hold off."),
+        *(
+            'Mira wrote "fine, go ahead, thanks".',
+            "\n> LGTM",
+            "\n```\nlgtm\n```",
+            "\n\n    ship it",
+            "`ok, ship it, x`",
+        ),
+    ],
+)
+def test_a_longer_text_that_is_no_yes(words):
+    assert not says_yes_at_length(f"{STORY} {words}")
 
 
 @pytest.mark.parametrize(
@@ -215,6 +248,7 @@ def test_what_puts_a_merge_off(text, puts_off):
         *("don't merge yet", "Do **not** merge", "please wait before merging", "hold off", "先别合并", "暂不合并"),
         *("LGTM, but dont merge until Monday", "@agent please do not merge this PR", "Let's not merge this today"),
         *("Wait for Mira before you merge", "This isn't ready to merge", "Wait!", "not yet", "DNM"),
+        "I think we should hold off on merging",
     ],
 )
 def test_a_plea_not_to_merge_is_no_command(text):

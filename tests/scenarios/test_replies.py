@@ -6,6 +6,7 @@ from tests.lab import CONFIG
 from tests.scenarios.steps import as_an_older_release_wrote
 
 QUESTION = "Blocked: which format?\nEvidence: #1\nOptions:\n- JSON\n- CSV\nRecommend: JSON"
+LONG_YES = "Thanks for handling the edge cases around the empty separator, it reads well now. Go ahead and ship it."
 
 
 def requested(lab):
@@ -68,6 +69,56 @@ def test_a_reviewers_habitual_yes_gets_a_hint(lab, words):
     assert "reply `publish`" in lab.say(task, words)
     assert f"reply `merge #{pull}`" in lab.say(pull, words)
     assert not (task.published or pull.merged)
+
+
+def test_a_long_assent_gets_a_hint_wherever_a_short_one_does(lab):
+    task, pull = requested(lab), lab.ready_pull()
+    assert "reply `publish`" in lab.say(task, "let me think")
+    assert "reply `publish`" in lab.say(task, LONG_YES)
+    assert silence(lab, pull, f"{LONG_YES} But what about tabs?")
+    for words in (LONG_YES, f"@agent {LONG_YES}"):
+        assert f"reply `merge #{pull}`" in lab.say(pull, words)
+    assert not (task.published or pull.merged)
+
+
+def test_a_reviews_body_gets_the_hints_of_a_comment(lab):
+    pull = lab.ready_pull()
+    lab.reviewer.review(pull, "COMMENT", "don't merge yet")
+    lab.owner.review(pull, "COMMENT", "The second loop is the slow one.")
+    lab.sweep()
+    assert pull.replies == []
+    for event, words in (("COMMENT", "don't merge yet"), ("COMMENT", "hold off"), ("APPROVE", "LGTM")):
+        lab.owner.review(pull, event, words)
+        lab.sweep()
+    lab.owner.review(pull, "REQUEST_CHANGES", "Looks good")
+    lab.sweep()
+    plea, assent = pull.replies
+    assert ("reply `hold`" in plea, f"reply `merge #{pull}`" in assent, pull.merged) == (True, True, False)
+
+
+def test_a_review_or_a_long_assent_from_before_an_upgrade_gets_no_hint(lab):
+    pull = lab.ready_pull()
+    as_an_older_release_wrote(lab, pull.task)
+    for words in ("LGTM", "don't merge yet"):
+        lab.owner.review(pull, "COMMENT", words)
+    assert silence(lab, pull, LONG_YES)
+
+
+@pytest.mark.parametrize("words", ["1", "lgtm"])
+def test_a_reply_to_a_deleted_request_gets_a_hint_and_does_not_act(lab, words):
+    task = requested(lab)
+    lab.owner.delete_comment(task.comments[-1])
+    assert "reply `publish`" in lab.say(task, words)
+    assert (task.published, len(task.questions)) == (False, 1)
+    assert lab.say(task, "1").startswith("Decision: publish")
+
+
+def test_a_reply_from_before_any_request_gets_no_hint(lab):
+    task = lab.agent.task()
+    assert silence(lab, task, "lgtm")
+    lab.owner.delete_comment(task.comments[-1])
+    lab.sweep()
+    assert task.replies == []
 
 
 def test_words_to_whoever_asked_get_a_hint_and_words_to_others_none(lab):

@@ -238,7 +238,7 @@ def test_a_review_that_says_approve_is_no_command(lab):
     pull = lab.ready_pull()
     lab.owner.review(pull, "APPROVE", "Approve")
     lab.sweep()
-    assert pull.replies == []
+    assert (pull.merged, [each.partition(":")[0] for each in pull.replies]) == (False, ["Hint"])
 
 
 def test_a_merge_covers_no_task_that_was_swapped_in_before_the_sweep(lab):
