@@ -42,21 +42,24 @@ def test_a_study_of_fifteen_runs_takes_one_line_and_at_most_twelve_comments(lab,
 
 
 @pytest.mark.slow
-def test_a_study_with_a_run_issue_for_each_arm_writes_twelve_comments(lab):
+@pytest.mark.parametrize(("count", "comments"), [(3, 12), (5, 16)])
+def test_a_study_writes_six_comments_and_two_for_each_of_several_run_issues(lab, count, comments):
     study = lab.owner.issue("study", Arms="a: arm=a\nb: arm=b\nc: arm=c", Controlled="seed in 1,2,3,4,5")
-    issues = {arm: lab.owner.issue("run", study, Runs=f"t arm={arm} seed={{seed}}") for arm in "abc"}
+    runs = [f"t arm={arm} seed={seed}" for arm in "abc" for seed in range(1, 6)]
+    shares = [runs[first::count] for first in range(count)]
+    issues = [lab.owner.issue("run", study, Runs="\n".join(share)) for share in shares]
     lab.sweep()
     lab.publish(study)
     launcher = Launcher(lab)
-    for arm, issue in issues.items():
-        for seed in range(1, 6):
-            launcher.run(issue, name=f"t arm={arm} seed={seed}")
+    for issue, share in zip(issues, shares, strict=True):
+        for name in share:
+            launcher.run(issue, name=name)
         lab.sweep()
         assert (issue.open, issue.notices) == (False, [])
     assert len(study.notices) == 1
     lab.say(study, "conclude: they are alike")
-    threads = (study, *issues.values())
-    assert sum(each["user"]["login"] != "owner" for thread in threads for each in thread.comments) == 12
+    threads = (study, *issues)
+    assert sum(each["user"]["login"] != "owner" for thread in threads for each in thread.comments) == comments
 
 
 @pytest.mark.parametrize("others", [(), ("u",)])
