@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from supervisor.agents.loose_json import Json, dig
-from supervisor.agents.protocol import (
-    Host,
-    Moment,
-    SettingsEntry,
-)
+from msgspec.structs import replace
+
+from supervisor.agents.loose_json import Json, dig, text, tokens
+from supervisor.agents.protocol import NO_REPLY, AgentReply, Headless, Host, Moment, SettingsEntry
 from supervisor.agents.usage import ModelUsage, usage_of
 
+_IN_A_HOOK = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+_IN_A_RESULT = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
-class Cursor(Host):
+
+class Cursor(Headless):
     name = "cursor"
     title = "Cursor"
     events = {
@@ -47,11 +48,24 @@ class Cursor(Host):
         return {"followup_message": reason}
 
     def usage_in_hook(self, payload: Json) -> list[ModelUsage]:
-        """Its `input_tokens` include the cached ones."""
-        names = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-        return (
-            usage_of(payload, names, payload.get("model")) if payload.get("hook_event_name", "stop") == "stop" else []
-        )
+        """Its `input_tokens` include the cached ones. `model` has the effort in its name, and `model_id` has not."""
+        model = payload.get("model_id") or payload.get("model")
+        return usage_of(payload, _IN_A_HOOK, model) if payload.get("hook_event_name", "stop") == "stop" else []
+
+    def usage_in(self, event: Json, memory: Json) -> list[ModelUsage]:
+        """Only the result of `cursor-agent -p` has counts, and there the cached tokens are beside the input."""
+        if event.get("subtype") == "init":
+            memory["model"] = event.get("model")
+        if event.get("type") != "result":
+            return []
+        found = usage_of(event.get("usage"), _IN_A_RESULT, memory.get("model"), event.get("request_id"))
+        return [replace(each, input=each.input + each.cache_read + each.cache_write, is_total=True) for each in found]
+
+    def reply_in(self, objects: list[Json]) -> AgentReply:
+        data = [each for each in objects if each.get("type") == "result"][-1]
+        said = text(data.get("result"))
+        error = (said[:300] or NO_REPLY) if data.get("is_error") else ""
+        return AgentReply(said, tokens(data.get("usage"), *_IN_A_RESULT), error)
 
     def words_in(self, event: Json) -> object:
         return dig(event, "message", "content") if (event.get("type") or event.get("role")) == "assistant" else None

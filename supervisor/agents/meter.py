@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from supervisor.agents import transcripts
 from supervisor.agents.loose_json import Json, object_on
 from supervisor.agents.prices import Bill, bill_for, cost_at
-from supervisor.agents.protocol import Agent
+from supervisor.agents.protocol import Headless
 from supervisor.agents.usage import ModelUsage, Tally, TurnAllowance, tokens_of
 from supervisor.model.amounts import Amounts, Unit
 from supervisor.model.prices import Price
@@ -44,7 +44,7 @@ class Meter:
 
     def __init__(
         self,
-        clis: Sequence[Agent],
+        clis: Sequence[Headless],
         env: Mapping[str, str],
         prices: Mapping[str, Price],
         model: str = "",
@@ -54,14 +54,14 @@ class Meter:
         self._clis, self._env, self._prices, self._model = clis, env, prices, model
         self._allowance, self._own_cap = allowance, own_cap
         self._tally, self._output = Tally(), _Lines()
-        self._sessions: dict[tuple[Agent, str], str] = {}  # each one's transcript, once it is found
-        self._files: dict[str, tuple[Agent, _Lines]] = {}
+        self._sessions: dict[tuple[Headless, str], str] = {}  # each one's transcript, once it is found
+        self._files: dict[str, tuple[Headless, _Lines]] = {}
         self._reports = self._weighed = 0
         self._looked = self._finished = -math.inf
         self._reports_cost = self._is_over = False
         self.has_stopped = False
 
-    def follow(self, cli: Agent, session: str) -> None:
+    def follow(self, cli: Headless, session: str) -> None:
         if session:
             self._sessions.setdefault((cli, session), "")
 
@@ -86,12 +86,12 @@ class Meter:
                     self._count(cli, [usage for usage in cli.usage_in(event, {}) if usage.is_total], place)
         return self._bill(list(self._tally.calls.values()))
 
-    def last_events(self, cli: Agent) -> list[Json]:
+    def last_events(self, cli: Headless) -> list[Json]:
         """The end of its last session's transcript."""
         paths = [path for (owner, _), path in self._sessions.items() if owner is cli]
         return list(transcripts.latest(paths[-1])) if paths else []
 
-    def _take(self, clis: Sequence[Agent], lines: _Lines, data: bytes) -> None:
+    def _take(self, clis: Sequence[Headless], lines: _Lines, data: bytes) -> None:
         for number, event in enumerate(lines.add(data)):
             for cli in clis:
                 self._count(cli, cli.usage_in(event, lines.memory), (id(lines), lines.size, number))
@@ -100,7 +100,7 @@ class Meter:
                 if cli.ends_turn(event) and not self._is_over:
                     self._finished = time.monotonic()
 
-    def _count(self, cli: Agent, usages: Sequence[ModelUsage], place: object) -> None:
+    def _count(self, cli: Headless, usages: Sequence[ModelUsage], place: object) -> None:
         for number, usage in enumerate(usages):
             known = len(self._tally.calls)
             self._tally.add(usage, (place, number))

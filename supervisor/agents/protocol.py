@@ -155,35 +155,15 @@ class Host:
         return None
 
 
-class Agent(Host, ABC):
-    """A host that also runs headless: as the work loop's agent or reviewer, and as a judge."""
+class Headless(Host, ABC):
+    """A host whose output can be read when it runs with no person."""
 
-    adapter: str  # its name as a judge
-    install: str  # the worker's shell command, for the release that the loop is tested with
-    keys: tuple[str, ...]  # the secrets that it can sign in with
-    sign_in = SignIn()
     harmful_variables: tuple[str, ...] = ()  # would change how it runs headless, so it does not get them
     reports_cost = False  # in dollars, when it ends
 
     @abstractmethod
-    def as_agent(self, model: str) -> Launch:
-        """It may edit files and run commands without asking."""
-
-    @abstractmethod
-    def as_judge(self, model: str, room: JudgeRoom) -> Launch:
-        """It can only read, and loads no settings or instructions that the reviewed agent could have written."""
-
-    def when_confined(self, argv: tuple[str, ...]) -> tuple[str, ...]:
-        """The command of `as_agent` or `as_judge`, for a run inside the work loop's confinement."""
-        return argv
-
-    @abstractmethod
     def reply_in(self, objects: list[Json]) -> AgentReply:
         """`objects` is the JSON that it printed. A lookup that fails counts as no reply."""
-
-    def cost_cap(self, dollars: float) -> tuple[str, ...]:
-        """The flags that make it stop at this cost, if it `reports_cost`."""
-        return ()
 
     def session_in(self, event: Json) -> str:
         """The id of the session that this event of its output begins."""
@@ -192,10 +172,6 @@ class Agent(Host, ABC):
     def transcript_of(self, session: str, env: Mapping[str, str]) -> str:
         """The path, once the file is there."""
         return ""
-
-    def own_folder(self, env: Mapping[str, str]) -> str:
-        usual = os.path.join(env.get("HOME") or os.path.expanduser("~"), self.sign_in.folder)
-        return env.get(self.sign_in.folder_variable) or usual
 
     def ends_turn(self, event: Json) -> bool:
         """Whether this event says that it needs no further model call."""
@@ -213,6 +189,35 @@ class Agent(Host, ABC):
             return self.reply_in(objects_in(output))
         except (LookupError, TypeError, AttributeError):
             return AgentReply(output, error=NO_REPLY)
+
+
+class Agent(Headless, ABC):
+    """A host that the supervisor can start: as the work loop's agent or reviewer, and as a judge."""
+
+    adapter: str  # its name as a judge
+    install: str  # the worker's shell command, for the release that the loop is tested with
+    keys: tuple[str, ...]  # the secrets that it can sign in with
+    sign_in = SignIn()
+
+    @abstractmethod
+    def as_agent(self, model: str) -> Launch:
+        """It may edit files and run commands without asking."""
+
+    @abstractmethod
+    def as_judge(self, model: str, room: JudgeRoom) -> Launch:
+        """It can only read, and loads no settings or instructions that the reviewed agent could have written."""
+
+    def when_confined(self, argv: tuple[str, ...]) -> tuple[str, ...]:
+        """The command of `as_agent` or `as_judge`, for a run inside the work loop's confinement."""
+        return argv
+
+    def cost_cap(self, dollars: float) -> tuple[str, ...]:
+        """The flags that make it stop at this cost, if it `reports_cost`."""
+        return ()
+
+    def own_folder(self, env: Mapping[str, str]) -> str:
+        usual = os.path.join(env.get("HOME") or os.path.expanduser("~"), self.sign_in.folder)
+        return env.get(self.sign_in.folder_variable) or usual
 
 
 def model_flag(model: str) -> tuple[str, ...]:

@@ -2,13 +2,15 @@
 
 from importlib import import_module
 
-from supervisor.agents.protocol import Agent, Host
+from supervisor.agents.protocol import Agent, Headless, Host
 
 # Each is a module of this package that defines `CLI`. The work loop's default agent is the first that is installed.
 _MODULES = ("claude", "codex", "gemini", "cursor", "copilot")
 
 HOSTS: dict[str, Host] = {cli.name: cli for cli in (import_module(f"{__package__}.{name}").CLI for name in _MODULES)}
 AGENTS = {name: host for name, host in HOSTS.items() if isinstance(host, Agent)}
+# Those that an agent's command may wrap.
+HEADLESS = tuple(host for host in HOSTS.values() if isinstance(host, Headless))
 JUDGES = {agent.adapter: agent for agent in AGENTS.values()}
 API_ADAPTERS = ("anthropic", "openai")
 # What the config may name, for the types in `model/` that say `one_of`.

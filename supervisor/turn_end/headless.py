@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from supervisor.agents.loose_json import objects_in
 from supervisor.agents.meter import Meter
 from supervisor.agents.prices import NOTHING_USED, Bill, has_price, load_prices
-from supervisor.agents.protocol import Agent, AgentReply, Launch
-from supervisor.agents.registry import AGENTS
+from supervisor.agents.protocol import Agent, AgentReply, Headless, Launch
+from supervisor.agents.registry import HEADLESS
 from supervisor.agents.usage import ServiceFault
 from supervisor.model.amounts import Amounts
 from supervisor.system import process
@@ -22,7 +22,7 @@ class HeadlessRun(Struct, frozen=True):
     """`cli` is the CLI that was run, or whose JSON a command passed on. `is_cut`: its allowance ended it."""
 
     done: process.Finished = process.Finished(None)
-    cli: Agent | None = None
+    cli: Headless | None = None
     reply: AgentReply = AgentReply()
     bill: Bill = Bill(NOTHING_USED)
     fault: ServiceFault | None = None
@@ -43,7 +43,7 @@ def run_headless(
             launch, own_cap = replace(launch, argv=(*launch.argv, *cli.cost_cap(left.dollars))), left.dollars
         elif model and not has_price(model, place.prices):
             return HeadlessRun(bill=Bill(NOTHING_USED, (model,)), is_cut=True)
-    clis = [cli] if cli else list(AGENTS.values())
+    clis = (cli,) if cli else HEADLESS
     withheld = {name for each in clis for name in each.harmful_variables}
     launch = replace(launch, env={name: value for name, value in launch.env.items() if name not in withheld})
     # A confined CLI keeps its transcripts under the HOME of the enclosed launch, until the block ends.
@@ -67,9 +67,9 @@ def run_headless(
         bill = meter.close(printed)
         events = [*objects_in(done.errors), *printed]
         faults = {each: fault for each in clis if (fault := each.fault_in(events, meter.last_events(each)))}
-    cli = cli or next((each for each in clis if each in faults or each.read_reply(done.output).used), None)
-    reply = cli.read_reply(done.output) if cli else AgentReply(done.output)
-    fault = faults.get(cli) if cli and (reply.error or not done.ok) else None
+    speaker = cli or next((each for each in clis if each in faults or each.read_reply(done.output).used), None)
+    reply = speaker.read_reply(done.output) if speaker else AgentReply(done.output)
+    fault = faults.get(speaker) if speaker and (reply.error or not done.ok) else None
     if done.cannot_start or done.code in (*CANNOT_RUN, os.EX_TEMPFAIL):
         fault = fault or ServiceFault(passes=done.code == os.EX_TEMPFAIL)
     if not bill.used:
@@ -79,4 +79,4 @@ def run_headless(
     # A CLI whose cap has stopped a subagent in the background still reports success.
     is_capped = own_cap is not None and (reply.is_capped or (reply.used.dollars or 0) >= own_cap)
     is_cut = (meter.has_stopped and done.timed_out) or is_capped
-    return HeadlessRun(done, cli, reply, bill, None if is_cut else fault, is_cut)
+    return HeadlessRun(done, speaker, reply, bill, None if is_cut else fault, is_cut)

@@ -1,11 +1,16 @@
 import json
+import os
 
 import pytest
 
-from supervisor.agents.protocol import AgentReply
+from supervisor.agents.protocol import AgentReply, Launch
 from supervisor.agents.registry import AGENTS
 from supervisor.agents.transcripts import last_words, sizes, usage_in
 from supervisor.model.amounts import Amounts
+from supervisor.model.prices import Price
+from supervisor.system.git import Worktree
+from supervisor.turn_end.headless import run_headless
+from supervisor.turn_end.workplace import Workplace
 
 
 def lines(*events):
@@ -43,6 +48,17 @@ def codex(total):
 def test_counts_each_token_of_a_transcript_once(tmp_path, host, text, tokens):
     (tmp_path / "t.jsonl").write_text(text)
     assert usage_in(host, sizes(host, str(tmp_path / "t.jsonl"))) == Amounts(tokens=tokens)
+
+
+@pytest.mark.parametrize(("before", "model"), [([], "default"), ([{"subtype": "init", "model": "Auto"}], "Auto")])
+def test_a_command_that_prints_cursors_result_is_counted_with_its_cached_tokens(tmp_path, before, model):
+    usage = {"inputTokens": 30, "outputTokens": 5, "cacheReadTokens": 9000, "cacheWriteTokens": 200}
+    result = {"type": "result", "subtype": "success", "is_error": False, "result": "Done.\nBye.", "usage": usage}
+    prices = {model: Price(input=1000, output=2000, cache_read=10, cache_write=100)}
+    place = Workplace(worktree=Worktree(str(tmp_path), "", ""), allowed=None, prices=prices)
+    launch = Launch(("cat",), {"PATH": os.defpath, "HOME": str(tmp_path)}, str(tmp_path))
+    run = run_headless(None, "", launch, lines(*before, result), place, 60, str(tmp_path / "log"))
+    assert (run.bill.used, run.reply.text) == (Amounts(tokens=9235, dollars=0.15), "Done.\nBye.")
 
 
 def test_counts_subagents_and_can_count_up_to_an_earlier_moment(tmp_path):

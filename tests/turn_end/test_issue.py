@@ -317,8 +317,8 @@ def test_cursors_tokens_come_from_its_hook_and_are_priced(project, lab, agent):
     project.attach("--issue", task, *RED)
     stop = {"hook_event_name": "stop", "conversation_id": "c", "workspace_roots": [str(project.root)], "model": "m"}
     counts = {"input_tokens": 3000, "cache_read_tokens": 2000, "cache_write_tokens": 0, "output_tokens": 10}
-    for status in ("aborted", "completed"):
-        project.hook("cursor", stop | counts | {"status": status})
+    for ending in ({"status": "aborted"}, {"status": "completed", "model": "m-high", "model_id": "m"}):
+        project.hook("cursor", stop | counts | ending)
     assert [(step["tokens"], step["dollars"]) for step in turns(task)] == [(3010, 0.013)] * 2
 
 
