@@ -19,7 +19,8 @@ from supervisor.work import authorship, prompts, submodules, tokens
 from supervisor.work.clone import Clone
 from supervisor.work.git_hooks import Hooks, Rejected
 from supervisor.work.room import Room
-from supervisor.work.withheld import START, Withheld
+from supervisor.work.screen import Screen
+from supervisor.work.withheld import START
 
 # It is set from when a hook rejects the work until a push succeeds. Meanwhile nothing is parked.
 _REJECTED = "refs/worktree/rejected"
@@ -49,7 +50,7 @@ class Branch:
         env, enclose = tokens.for_checks(), self.room.checks
         place = Workplace(worktree=self.tree, allowed=None, env=env, enclose=enclose, logs=self.room.logs)
         self.hooks = Hooks(place, self.room)
-        self.start, self.withheld = self.tree.resolve(START), Withheld(self.tree)
+        self.start, self.screen = self.tree.resolve(START), Screen(self.tree, self.hooks)
         self._trees: dict[str, str] = {}
         self._vetted = ""  # the last commit that the `pre-push` hook passed
         if not self.start:
@@ -292,7 +293,7 @@ class Branch:
         push = ("push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "origin", refspec)
         done = self.tree.attempt(*push, env=self.clone.signed_in)
         if _DECLINED.search(done.errors):
-            self.withheld.add_work(commit)
+            self.screen.withheld.add_work(commit, is_declined=True)
             raise Rejected(prompts.PUSH_DECLINED, done.errors)
         if not done.ok:
             raise git.failure("push", done)
@@ -300,15 +301,6 @@ class Branch:
     @property
     def is_held_back(self) -> bool:
         return bool(self.tree.resolve(_REJECTED))
-
-    @property
-    def is_screened(self) -> bool:
-        """Whether unfinished work may hold what a hook, or GitHub, would reject."""
-        return self.withheld.has_any or self.is_held_back or self.hooks.has("pre-commit", "pre-push")
-
-    def to_post(self, text: str, beside: str = START) -> str:
-        """An agent's, a reviewer's or a command's words, as they may go to GitHub."""
-        return self.withheld.masked(text, beside) if text and self.is_screened else text
 
     def hold_back(self) -> None:
         """After a hook's rejection, the work is unfinished again, and stays on this machine."""

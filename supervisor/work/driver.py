@@ -144,7 +144,7 @@ class Driver:
         if self.jobs.failure or not branch.pushed or branch.is_unfinished() or not self._passes_checks():
             return self._work()
         commands = [*map(gates.stage_name, self.jobs.checks.checks), *approved_of(found).acceptance]
-        body = say.pull_body(found.number, branch.to_post(self.jobs.reply), commands)
+        body = say.pull_body(found.number, branch.screen.to_post(self.jobs.reply), commands)
         number = open_pull(self.github, branch.name, found.repo.default_branch, self.jobs.title(found), body)
         self.jobs.new_title = ""
         self.tell(f"Opened #{number}.")

@@ -18,10 +18,8 @@ from supervisor.app.session import Session
 from supervisor.github.access import LOOP_SOCKET, Access
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import Refused, SupervisorError
-from supervisor.system.git import Worktree
 from supervisor.wording.notes import memo_name
-from supervisor.wording.reasons import listing
-from supervisor.work.withheld import SCREENED_WORKTREE, Withheld
+from supervisor.work.screen import screen_errand
 
 _LONGEST = 4 << 20
 
@@ -74,22 +72,15 @@ class _Answer(Struct, frozen=True):
     refused: bool = False
 
 
-def _screen(errand: Errand) -> None:
-    """In the agent's own process, since the loop must not run git among files that an agent is still writing."""
-    if not (root := os.environ.get(SCREENED_WORKTREE)):
-        return
+def _text_of(errand: Errand) -> str:
     fields = [value for name, value in msgspec.structs.asdict(errand).items() if name != "repo"]
-    text = "\n".join(str(each) for value in fields for each in (value if isinstance(value, tuple) else [value]))
-    if words := Withheld(Worktree.at(root)).found_in(text):
-        raise Refused(
-            f"Nothing was posted. The text repeats work that the repository's hooks have not passed: {listing(words)}. "
-            "Say it without these, such as by naming the file and the line."
-        )
+    parts = [each for value in fields for each in (value if isinstance(value, tuple) else [value])]
+    return "\n".join(each for each in parts if isinstance(each, str))
 
 
 def run(errand: Errand) -> Any:
     """What the errand's `do` returns, here or in the loop."""
-    _screen(errand)
+    screen_errand(_text_of(errand), isinstance(errand, AskQuestion))
     if not (path := os.environ.get(LOOP_SOCKET)):
         return errand.do(Session.open(errand.repo))
     try:

@@ -14,7 +14,7 @@ from supervisor.system import process
 from supervisor.system.git import Worktree
 from supervisor.turn_end.workplace import Workplace
 from supervisor.work.room import Room
-from supervisor.work.withheld import Withheld
+from supervisor.work.withheld import START, Withheld
 
 # For every git command of the loop's own in a worktree.
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
@@ -22,6 +22,34 @@ HOOK_TIMEOUT = 1800.0
 # A shell starts each, since git also runs a hook that has no `#!` line.
 _PLAIN = '"$0" "$@" >&2'
 _ON_MESSAGE = 'f=$(git rev-parse --git-path COMMIT_EDITMSG) && cat >"$f" && "$0" "$f" "$@" >&2 </dev/null && cat "$f"'
+# Shows the hooks a text as the one new file of a checkout that is thrown away, and prints it as they leave it. Only
+# ignored files, such as installed tools, are shared with the worktree. A hook that fails and mends it gets a second go.
+_ON_TEXT = r"""
+set -e
+common=$1 start=$2 branch=$3 url=$4 before_commit=$5 before_push=$6 file=text-for-github.txt
+own() { git -c core.hooksPath=/dev/null -c user.name=supervisor -c user.email=supervisor@localhost "$@" >&2; }
+d=$(mktemp -d); trap 'cd /; rm -rf "$d"' EXIT; trap 'exit 1' INT TERM
+mkdir -p "$d/git/objects/info"; echo "$common/objects" >"$d/git/objects/info/alternates"
+for each in "$common"/*; do case ${each##*/} in
+    HEAD|refs|packed-refs|reftable) cp -R "$each" "$d/git" 2>/dev/null || : ;;
+    objects|worktrees|logs|index|lfs|*.lock) ;;
+    *) ln -s "$each" "$d/git" ;;
+esac; done
+find "$d/git/refs" -name '*.lock' -delete
+GIT_LFS_SKIP_SMUDGE=1 own --git-dir="$d/git" worktree add --quiet --force -B "$branch" "$d/tree" "$start"
+git ls-files -z --others --ignored --exclude-standard --directory |
+    xargs -0 sh -c 'for f; do [ -e "$0/$f" ] || ln -s "$PWD/${f%/}" "$0/${f%/}" 2>/dev/null || :; done' "$d/tree"
+cd "$d/tree"; cat >"$d/text"; exec </dev/null; cp "$d/text" $file; own add --force --sparse $file
+if [ -n "$before_commit" ] && ! "$before_commit" >&2; then
+    ! cmp -s "$d/text" $file || exit 1
+    own add --force --sparse $file; "$before_commit" >&2
+fi
+if [ -n "$before_push" ]; then
+    own commit --quiet --no-gpg-sign --allow-empty --allow-empty-message --reuse-message="$start"
+    echo "refs/heads/$branch $(git rev-parse HEAD) refs/heads/$branch $start" | "$before_push" origin "$url" >&2
+fi
+git cat-file blob :$file
+"""
 
 
 class Rejection(Result, frozen=True):
@@ -67,25 +95,45 @@ class Hooks:
         return text
 
     def before_push(self, local: str, commit: str, remote: str, pushed: str) -> None:
-        url = re.sub(r"(?<=://)[^/]*@", "", self._tree.git("remote", "get-url", "--push", "origin"))
         line = f"{local} {commit} {remote} {pushed or '0' * len(commit)}\n"
-        self._run("pre-push", _PLAIN, ("origin", url), commit, line)
+        self._run("pre-push", _PLAIN, ("origin", self._url()), commit, line)
+
+    def on_text(self, text: str) -> None:
+        """`pre-commit` and `pre-push` must pass the text, and change no more than its white space."""
+        hooks = [str(hooks_folder(self._tree) / name) * self.has(name) for name in ("pre-commit", "pre-push")]
+        if not any(hooks):
+            return
+        branch = self._tree.branch().removeprefix("refs/heads/").replace("HEAD", "text")
+        argv = ("sh", "-c", _ON_TEXT, "sh", self._tree.common, self._tree.resolve(START), branch, self._url(), *hooks)
+        lines = (line.rstrip() for line in text.encode(errors="replace").decode().strip().split("\n"))
+        done, log = self._start(argv, {}, tidy := "".join(f"{line}\n" for line in lines))
+        if not done.ok or "".join(done.output.split()) != "".join(tidy.split()):
+            raise Rejected("The repository's hooks did not pass the text.", done.cannot_start or done.errors, log)
+
+    def _url(self) -> str:
+        return re.sub(r"(?<=://)[^/]*@", "", self._tree.git("remote", "get-url", "--push", "origin"))
+
+    def _start(self, argv: tuple[str, ...], env: dict[str, str], stdin: str) -> tuple[process.Finished, str]:
+        """How it ended, and its log."""
+        # The loop uploads LFS objects itself, since a hook has no token.
+        env, log = (
+            self._place.environment() | env | {"GIT_EDITOR": ":", "GIT_LFS_SKIP_PUSH": "1"},
+            self._place.new_log(),
+        )
+        with self._place.enclose(Launch(argv, env, self._tree.root)) as launch:
+            return process.run(
+                launch.argv, cwd=launch.cwd, env=launch.env, stdin=stdin, timeout=HOOK_TIMEOUT, log=log, split=True
+            ), log
 
     def _run(self, name: str, script: str, args: tuple[str, ...], staged: str, stdin: str = "") -> str:
         if not self.has(name):
             return ""
-        argv, log = ("sh", "-c", script, str(hooks_folder(self._tree) / name), *args), self._place.new_log()
         with self._tree.scratch_index(copy=True) as index:
             self._tree.git("reset", "--quiet", staged, "--", ".", env=index)
-            # The loop uploads LFS objects itself, since a hook has no token.
-            env = self._place.environment() | index | {"GIT_EDITOR": ":", "GIT_LFS_SKIP_PUSH": "1"}
-            with self._place.enclose(Launch(argv, env, self._tree.root)) as launch:
-                done = process.run(
-                    launch.argv, cwd=launch.cwd, env=launch.env, stdin=stdin, timeout=HOOK_TIMEOUT, log=log, split=True
-                )
+            done, log = self._start(("sh", "-c", script, str(hooks_folder(self._tree) / name), *args), index, stdin)
         if not done.ok:
             if script is _ON_MESSAGE:
-                Withheld(self._tree).add_message(stdin)
+                Withheld(self._tree).add(stdin)
             elif name != "post-checkout":
                 Withheld(self._tree).add_work(staged)
             how = "timed out" if done.timed_out else "failed"

@@ -54,7 +54,7 @@ class Inspection:
             result = self._run(self.checks.setup)
             self.branch.restore(self.files.snapshot(), before)
         if result.verdict is StageVerdict.FAIL:
-            raise SupervisorError(self.branch.to_post(gates.feedback(result)))
+            raise SupervisorError(self.branch.screen.to_post(gates.feedback(result)))
 
     def of_work(self) -> Result:
         """Judge the commit that the files would make. On a pass they are exactly what was checked."""

@@ -33,7 +33,7 @@ from supervisor.work.crew import Crew
 from supervisor.work.git_hooks import Rejected, Rejection
 from supervisor.work.inspection import Inspection
 from supervisor.work.metering import Turn
-from supervisor.work.withheld import SCREENED_WORKTREE
+from supervisor.work.screen import Refusals
 
 
 class Unavailable(SupervisorError):
@@ -56,7 +56,7 @@ class Jobs:
         self.session: Session = lease.session
         self.lease, self.branch, self.crew, self.loop, self.checks, self.tell = lease, branch, crew, loop, checks, tell
         self.failure = self.reply = self.new_title = ""
-        self._is_set_up = False
+        self.screen, self._is_set_up = branch.screen, False
 
     def inspection(self, found: Situation) -> Inspection:
         inspection = Inspection(self.branch, found, self.checks, self._place(None))
@@ -64,6 +64,9 @@ class Jobs:
             inspection.set_up()
             self._is_set_up = True
         return inspection
+
+    def _turn(self, found: Situation, job: TurnKind) -> Turn:
+        return Turn(self.session, found, job, self.screen.to_post)
 
     def _place(self, turn: Turn | None) -> Workplace:
         # The commands come from the default branch or from a published task, so a person has approved each.
@@ -84,11 +87,11 @@ class Jobs:
 
     def plan(self, found: Situation, prompt: Prompt) -> None:
         """The plan is the note that the agent wrote in this turn, or else its reply."""
-        with Turn(self.session, found, TurnKind.PLAN) as turn:
+        with self._turn(found, TurnKind.PLAN) as turn:
             self.tell("Planning.")
             before = self.branch.tree.snapshot()
             result, after = self._prompt_agent(found, turn, TurnKind.PLAN, prompt, self._feedback(found))
-            reply = self.branch.to_post(result.output) if result else ""
+            objection = self.screen.objection(result.output) if result and self.screen.is_due else ""
             self.branch.restore(self.branch.tree.snapshot(), before)
             if result is None:
                 return
@@ -96,14 +99,17 @@ class Jobs:
             if fault := self.plan_fault(written or result.output):
                 self._fail(turn, Result(StageVerdict.FAIL, fault))
                 return
+            if objection and not written:
+                self._fail(turn, Result(StageVerdict.FAIL, prompts.PLAN_REFUSED, objection))
+                return
             if not written:
-                write_note(self.session, found.number, PLAN, shorten(reply, MEMO_LIMIT))
+                write_note(self.session, found.number, PLAN, shorten(result.output, MEMO_LIMIT))
             self.failure = ""
             turn.succeeded()
 
     def implement(self, found: Situation) -> str:
         """Returns the commit that passed the checks, or nothing."""
-        with Turn(self.session, found, TurnKind.IMPLEMENT) as turn:
+        with self._turn(found, TurnKind.IMPLEMENT) as turn:
             self.tell(say.round_begins(found))
             inspection = self.inspection(found)
             result, after = self._prompt_agent(
@@ -111,14 +117,14 @@ class Jobs:
             )
             if result is None:
                 return ""
-            # The reply is posted, and one that follows a hook's rejection may quote what was rejected.
+            # A reply that follows a hook's rejection is about that, and no account of the change.
             self.reply = "" if self.branch.is_held_back else result.output
             self.new_title = prompts.title_in(result.output) or self.new_title
             if found.pull and after.pull and found.pull.pull.title != after.pull.pull.title:
                 self.new_title = after.pull.pull.title  # It was changed on GitHub during the turn.
             if is_only_for_lines(found) and not (self.failure or self.new_title or self.branch.is_unfinished()):
                 assert found.pull
-                said = say.nothing_changed(self.branch.to_post(self.reply))
+                said = say.nothing_changed(self.screen.to_post(self.reply))
                 writer.post_comment(self.session.github, found.pull.pull.number, said)
                 turn.succeeded()
                 return ""
@@ -126,10 +132,18 @@ class Jobs:
 
     def title(self, found: Situation) -> str:
         """The PR's title, and the subject of its next commit."""
-        asked_for = self.new_title and self.branch.to_post(self.new_title, self.branch.tree.snapshot())
+        asked_for = "" if self._objection_to_title() else self.new_title
         return commit_text(asked_for or (found.pull.pull.title if found.pull else found.title))
 
+    def _objection_to_title(self) -> str:
+        """A title leaves with the work. So until the hooks reject something, their word on the work serves."""
+        return self.screen.objection(self.new_title) if self.new_title and self.screen.withheld.has_any else ""
+
     def _commit(self, found: Situation, turn: Turn, old_title: str) -> str:
+        if objection := self._objection_to_title():
+            self.new_title = ""
+            self._fail(turn, Result(StageVerdict.FAIL, prompts.TITLE_REFUSED, objection))
+            return ""
         pull, title = found.pull.pull if found.pull else None, self.title(found)
         is_retitled = bool(pull and self.new_title and title != old_title)
         # A red check or a review can be about the title alone, and a red check about nothing in the change.
@@ -158,7 +172,7 @@ class Jobs:
     def review(self, found: Situation) -> Attempt | None:
         """A fresh reviewer's verdict on the worktree's HEAD, if it gave one."""
         fork, head = self.branch.fork_point(), self.branch.tree_of(self.branch.start)
-        with Turn(self.session, found, TurnKind.REVIEW) as turn:
+        with self._turn(found, TurnKind.REVIEW) as turn:
             self.tell(f"Reviewing {self.branch.start[:7]}.")
             warnings = weakened_tests(self.branch.tree, self.branch.tree_of(fork), head)
             if ignored := self.inspection(found).ignored_in_scope():
@@ -166,6 +180,7 @@ class Jobs:
             enclose = self.branch.room.reviewer
             place = replace(self._place(turn), base=fork, tail=self.reply, notes=warnings, enclose=enclose)
             rubric = prompts.fill(self.loop.review.text, found, self._objection(found, earlier=True))
+            rubric = self.screen.recalled(rubric)
             run = partial(run_reviewers, self.crew.reviewers, rubric, timeout=self.loop.review.timeout)
             attempt = self._metered(found, turn, "reviewer", run, place)
             self.branch.reset(self.branch.start)
@@ -176,19 +191,23 @@ class Jobs:
                 self.failure = ""  # It is the reviewer's, and nothing for the agent to mend.
                 return None
             turn.succeeded()
-        return replace(attempt, result=replace(attempt.result, output=self.branch.to_post(attempt.result.output)))
+        return replace(attempt, result=replace(attempt.result, output=self.screen.to_post(attempt.result.output)))
 
     def _prompt_agent(
         self, found: Situation, turn: Turn, job: TurnKind, prompt: Prompt, feedback: Sequence[str]
     ) -> tuple[Result | None, Situation]:
         """The agent's reply, if its turn ended well and the task may go on, and how the task stands afterwards."""
         env = tokens.for_agent(self.session.github.access, found.number, job)
-        env[SCREENED_WORKTREE] = self.branch.tree.root if self.branch.is_screened else ""
-        place = replace(self._place(turn), env=env, enclose=self.branch.room.agent)
-        run = partial(run_agents, self.crew.agents, prompts.fill(prompt.text, found, feedback), timeout=prompt.timeout)
-        attempt = self._metered(found, turn, "agent", run, place)
+        text, refusals = self.screen.recalled(prompts.fill(prompt.text, found, feedback)), Refusals()
+        run = partial(run_agents, self.crew.agents, text, timeout=prompt.timeout)
+        with self.screen.for_agent(refusals) as screened:
+            place = replace(self._place(turn), env=env | screened, enclose=self.branch.room.agent)
+            attempt = self._metered(found, turn, "agent", run, place)
         self.branch.fold()
         after = look(self.session, found.number)
+        if refusals.question and after.action is not Action.CLOSED:
+            self.screen.ask_for_agent(self.session, found.number, refusals.question)
+            after = look(self.session, found.number)
         # An agent that has asked a question has not failed, and has not finished either.
         if attempt.is_cut or after.task.stops or after.action is Action.CLOSED or not self.lease.holds(after):
             return None, after
@@ -208,9 +227,9 @@ class Jobs:
             raise
         turn.bill = attempt.bill
         is_broken_off = attempt.result.verdict is StageVerdict.ERROR and attempt.unquoted
-        if is_broken_off and self.branch.is_screened and (self.branch.withheld.has_any or self.branch.is_unfinished()):
+        if is_broken_off and self.screen.is_due:
             attempt = replace(attempt, result=replace(attempt.result, summary=attempt.unquoted))
-        attempt = replace(attempt, result=replace(attempt.result, summary=self.branch.to_post(attempt.result.summary)))
+        attempt = replace(attempt, result=replace(attempt.result, summary=self.screen.to_post(attempt.result.summary)))
         if attempt.fault:
             raise Unavailable(say.unavailable(role, attempt.result.summary), turn.unserved(attempt.fault))
         if attempt.is_cut:
@@ -224,7 +243,8 @@ class Jobs:
         if not (turn.is_out_of_time or self.lease.interrupted.is_set()):
             self.send_back(result)
             # A turn's record is posted, and a check's output can quote what a hook would keep on this machine.
-            turn.failed(replace(result, summary=self.branch.to_post(result.summary)), self.branch.is_screened)
+            summary = result.summary if isinstance(result, Rejection) else self.screen.to_post(result.summary)
+            turn.failed(replace(result, summary=summary), self.screen.is_on)
 
     def send_back(self, result: Result) -> None:
         """Keep a failure for the agent's next turn."""

@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+from collections.abc import Callable
 from types import TracebackType
 
 from msgspec.structs import replace
@@ -45,7 +46,8 @@ def estimate(found: Situation, job: TurnKind) -> Amounts:
 class Turn:
     """Unless it is told how it ended, it is recorded as cancelled: it costs, but is no failure of the work."""
 
-    def __init__(self, session: Session, found: Situation, job: TurnKind) -> None:
+    def __init__(self, session: Session, found: Situation, job: TurnKind, to_post: Callable[[str], str]) -> None:
+        self._to_post = to_post
         step = replace(account.new_turn(LOOP_TURN_PREFIX, job, State.RESERVED), estimate=estimate(found, job))
         self._session, self._held = session, spending.reserve(session, found.number, step)
         self._step = replace(self._held.step, state=State.CANCELLED)
@@ -60,7 +62,8 @@ class Turn:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._reservation.close()
         step = account.ended(self._step, round(self._session.github.now(), 3), self.bill)
-        spending.settle(self._session, self._held, replace(step, error=step.error or one_line(str(error or ""))))
+        said = step.error or one_line(self._to_post(str(error or "")))
+        spending.settle(self._session, self._held, replace(step, error=said))
 
     @property
     def is_out_of_time(self) -> bool:

@@ -26,8 +26,11 @@ REMARKS_LIMIT = 40_000
 UNFINISHED = "An earlier turn left unfinished changes in the worktree. Look at them, and finish the task."
 NO_CHANGE = "The turn changed no file. Make the change, or ask with `supervisor ask` if it cannot be made."
 EMPTY_CHANGE = "The branch no longer differs from the default branch, so there is nothing to review."
+TITLE_REFUSED = "The new title was not taken. Give another, or none."
+PLAN_REFUSED = "The plan was not posted. Write it again in other words."
 NO_PLAN = "The turn gave no plan. Reply with the plan itself."
 PUSH_DECLINED = "GitHub declined the push."
+NO_TEXT_AFTER_DECLINE = "GitHub declined a push of this task, so none of your words go there any more."
 _TITLE_LINE = re.compile(r"^[ \t>*`]*PR-Title:[ \t*]*(\S.*?)[ \t*`\r]*$", re.MULTILINE)
 HOW_TO_TITLE = (
     "To change the title of the pull request and the subject of the commit, end your reply with a line "
@@ -177,6 +180,19 @@ def headings_missing(headings: Sequence[str]) -> str:
 
 def fails_before_work(summary: str) -> str:
     return f"This already fails on the default branch, and the task's Acceptance needs it to pass: {summary}"
+
+
+def repeats_keys(keys: Sequence[str]) -> str:
+    return f"These could be keys, and are in work that the repository's hooks have not passed: {listing(keys)}."
+
+
+def not_posted(objection: str, is_question: bool = False) -> str:
+    otherwise = " If you end your turn instead, a person is told where to read the question." * is_question
+    return f"Nothing was posted. Say it in other words, such as by naming the file and line.{otherwise}\n{objection}"
+
+
+def kept_text(name: str, text: str) -> str:
+    return f"\n## {name}\n\nThis text must stay off GitHub.\n\n{fenced(shorten(redact(plain(text)), REMARKS_LIMIT))}\n"
 
 
 def last_failure(error: str) -> str:

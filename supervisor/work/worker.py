@@ -195,7 +195,7 @@ class Worker:
 
     def _drive(self, lease: Lease, found: Situation, stack: contextlib.ExitStack, make_driver: MakeDriver) -> Stop:
         """However it ends, the work is kept and the claim released."""
-        driver, stop = None, say.interrupted(found)
+        driver, stop, has_failed = None, say.interrupted(found), False
         try:
             settle_abandoned(self.session, found)
             driver = make_driver(lease, found, stack)
@@ -206,7 +206,7 @@ class Worker:
         except SupervisorError as error:
             if isinstance(error, Outage):
                 self.halted, self.resumes_at = True, self.session.github.now() + AFTER_GITHUB_OUTAGE
-            stop = say.failed(driver.found if driver else found, error)
+            stop, has_failed = say.failed(driver.found if driver else found, error), True
         except KeyboardInterrupt:
             self.halted = True
             stop = say.interrupted(driver.found if driver else found)
@@ -216,6 +216,8 @@ class Worker:
                 found = driver.found
             head = found.pull.pull.head if found.pull else ""
             needs, resumes = say.left_to_a_person(stop, found), bool(stop.awaits or self.is_paused)
+            if has_failed and isinstance(driver, Driver):  # An error can quote the work.
+                needs = driver.jobs.screen.to_post(needs)
             lease.release(stop.done, found.action is Action.STOP, needs, head, stop.awaits, found.repo.tip, resumes)
         self._left_at[found.number] = state_of(replace(found, holder=None))
         return stop

@@ -83,58 +83,6 @@ def test_nor_is_it_posted_as_the_last_words_of_an_agent_that_breaks_off(shop, co
     assert SECRET not in str(task.comments)
 
 
-KEY = "made0up1key2for3this4test"
-ERRANDS = (
-    "ask $SUPERVISOR_TASK 'Is {} in use?' --option yes",
-    "ask $SUPERVISOR_TASK 'Which?' --option 'keep {}'",
-    "note write $SUPERVISOR_TASK 'I took out {}.'",
-    "spin-off $SUPERVISOR_TASK 'Rotate a key' --goal 'https://example.com/{}/x'",
-)
-
-
-def everything_posted(shop):
-    owner = shop.lab.owner
-    return str(
-        [
-            [each, owner.call("GET", f"issues/{each['number']}/comments")]
-            for each in owner.call("GET", "issues?state=all")
-        ]
-    )
-
-
-def test_what_a_hook_rejected_is_withheld_from_all_text_even_once_it_is_out_of_the_work(shop, lab):
-    hook(shop, "pre-commit", SCANS["pre-commit"])
-    errands = "; ".join(f"{SUPERVISOR} {each.format(SECRET)} 2>>{lab.directory}/refusals" for each in ERRANDS)
-    named = "mkdir -p src; echo 'x = 1 # first_value' > src/a.py"
-    reply = f"echo Took out {SECRET}; echo 'PR-Title: Set first_value, not {SECRET}'"
-    agent = shop.script(f"{named}; echo '# {SECRET}' >> src/a.py", f"{named}; {errands}; {reply}")
-    task = shop.task()
-    assert shop.work(task, agent, f"echo first_value replaces {SECRET}; {PASS}").code == 0
-    assert (lab.directory / "refusals").read_text().count("Nothing was posted") == len(ERRANDS)
-    posted = everything_posted(shop)
-    assert SECRET not in posted + str(messages(shop, task))
-    assert "Set first_value, not [withheld]" in posted
-    assert "first_value replaces [withheld]" in posted
-
-
-@pytest.mark.parametrize("has_hook", [True, False])
-def test_a_question_holds_no_key_from_work_that_a_hook_has_yet_to_see(shop, has_hook):
-    if has_hook:
-        hook(shop, "pre-push", f"read local commit rest; ! git grep {KEY} $commit")
-    asks = (f"{SUPERVISOR} {ERRANDS[0].format(word)}" for word in (KEY, "first_value"))
-    shop.work(shop.task(), f"mkdir -p src; echo 'first_value = \"{KEY}\"' > src/a.py; {'; '.join(asks)}")
-    posted = everything_posted(shop).replace("\\", "")
-    assert (KEY in posted, "first_value" in posted) == (not has_hook, True)
-
-
-def test_a_name_with_a_digit_is_no_key(shop):
-    hook(shop, "pre-commit", "true")
-    names = "test_reads_utf8_header Sha256ChecksumError resnet50-imagenet-v2"
-    task = shop.task()
-    assert shop.work(task, f"mkdir -p src; echo 'x = 1 # {names}' > src/a.py; echo 'PR-Title: Add {names}'").code == 0
-    assert f"Add {names}" in str(messages(shop, task))
-
-
 def test_a_folder_of_the_agents_does_not_replace_ignored_hooks(shop):
     git(shop.clone, "config", "core.hooksPath", ".husky/_")
     hook(shop, "pre-push", SCANS["pre-push"], ".husky/_")

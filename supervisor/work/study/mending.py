@@ -16,7 +16,6 @@ from supervisor.rules.unattended.standing import Failed
 from supervisor.runs import journal, run_folder
 from supervisor.runs.jobs import tail_of
 from supervisor.work.jobs import Jobs
-from supervisor.work.metering import Turn
 from supervisor.work.study import messages as say
 from supervisor.work.study import prompts
 
@@ -29,13 +28,16 @@ class Mender(Jobs):
         log = _log_of(failed.step).replace(f"{ran_in}/", "")
         heard = [prompts.spec(study), prompts.failure(failed, log), "" if is_tip else prompts.NEWER_CODE]
         self.branch.reset(failed.step.commit)
-        with Turn(self.session, found, TurnKind.MEND) as turn:
+        with self._turn(found, TurnKind.MEND) as turn:
             prompt = Prompt(prompts.MEND, prompts.TIMEOUT)
             try:
                 result, _ = self._prompt_agent(found, turn, TurnKind.MEND, prompt, [*heard, *self._feedback(found)])
             finally:
                 self.branch.reset(failed.step.commit)
             if result is None:
+                return None
+            if self.screen.is_due and (objection := self.screen.objection(result.output)):
+                self._fail(turn, Result(StageVerdict.FAIL, prompts.ADVICE_REFUSED, objection))
                 return None
             try:
                 advice = parse_advice(result.output)

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from supervisor.system.git import BIG
-from tests.work.shop import PASS, WRITE, git, states
+from tests.work import test_screen as screen
+from tests.work.shop import PASS, SUPERVISOR, WRITE, git, states
 from tests.work.test_real_git import COMMIT, LOCAL_CLONES, hook, library  # noqa: F401
 
 # In a new repository: a filter that leaves a marker when git looks at the files.
@@ -193,6 +194,17 @@ def test_a_failure_after_a_refused_domain_names_it_on_github(shop, where):
     shop.lab.owner.commit("main", {"fetch": fetch})
     shop.work(task, f"{fetch}; {WRITE}", PATH=os.environ["PATH"])
     assert "The confinement refused tools.invalid" in str(task.comments)
+
+
+def test_the_hooks_judge_a_confined_agents_text_and_its_reviewers(shop, lab):
+    hook(shop, *screen.SCANS["staged"])
+    note = f"{SUPERVISOR} note write $SUPERVISOR_TASK 'Plain words.'"
+    shop.work(shop.task(), f"{screen.LEAK}; {note}; {screen.ask(screen.NAME)}", PASS, "--confine")
+    twice = f"test -e src/a.py && {{ {WRITE}; }} || {{ {screen.LEAK}; }}"
+    assert shop.work(shop.task(), twice, f"echo {screen.NAME} is gone.; {PASS}", "--confine").code == 0
+    assert "Plain words." in screen.posted(shop)
+    assert screen.NAME not in screen.posted(shop)
+    assert screen.kept(shop).count(screen.NAME) == 2
 
 
 def test_doctor_tries_it(shop, lab):
