@@ -118,3 +118,20 @@ def test_work_that_the_hooks_pass_costs_no_further_run_of_them(shop, lab):
     hook(shop, "pre-commit", f"echo run >> {lab.directory}/runs")
     assert shop.work(shop.task(), f"{WRITE}; echo 'PR-Title: Set x'", f"echo Fine.; {PASS}").code == 0
     assert (lab.directory / "runs").read_text() == "run\n"
+
+
+def test_a_plan_that_the_hook_refuses_is_written_again(shop):
+    hook(shop, *SCANS["staged"])
+    agent = shop.script(f"{LEAK}; printf '## Plan\\nAsk {NAME}.'", "printf '## Plan\\nAsk them.'", WRITE)
+    assert shop.work(shop.task(), agent, PASS, "--loop", "planner").code == 0
+    assert f"+Ask {NAME}." in agent.prompts[1]
+    assert (NAME in posted(shop), "Ask them." in posted(shop)) == (False, True)
+
+
+def test_an_error_that_the_hook_refuses_is_in_no_record_and_no_claim(shop):
+    hook(shop, "pre-commit", "! git diff --cached | grep commit-tree")
+    git(shop.clone, "config", "commit.gpgSign", "true")
+    git(shop.clone, "config", "gpg.program", "false")
+    result = shop.work(shop.task())
+    assert (result.code, "commit-tree" in result.out) == (1, True)
+    assert ("commit-tree" in posted(shop), "commit-tree" in kept(shop)) == (False, True)
