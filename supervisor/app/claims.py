@@ -1,6 +1,7 @@
 """Taking a task, keeping it and letting it go. One comment holds a claim and its turns, and is edited in place."""
 
 import contextlib
+import os
 import secrets
 import threading
 
@@ -10,10 +11,12 @@ from supervisor.app.situations import look
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import Outage, SupervisorError
 from supervisor.model.reasons import Why
-from supervisor.model.work import LEASE, Claim, Situation
+from supervisor.model.work import LEASE, Claim, Claimant, Ending, Situation
 from supervisor.wording.notes import claim_note
 
 RENEW_SECONDS = LEASE / 5
+# The worker workflow sets it to the task whose concurrency group the job is in. That group is a lock among its jobs.
+SOLE_JOB = "SUPERVISOR_SOLE_JOB"
 
 
 def is_taken(found: Situation, clone: str) -> bool:
@@ -31,20 +34,28 @@ class Lease:
         self._writing = threading.Lock()
         self._over = threading.Event()
         self._comments = SharedComments(session, self.number)
-        self._resumed = last = self._paused_claim(found, clone)
+        by_job = os.environ.get(SOLE_JOB) == str(self.number)
+        self._resumed = last = self._last_jobs_claim(found) if by_job else self._paused_claim(found, clone)
         after = last.after if last else max((claim.comment.id for claim in found.claims), default=0)
-        self._identity = (clone, after, secrets.token_hex(4))
+        stops = last.stops + bool(last.gated or last.awaits) if last and by_job else 0
+        self._claimant = Claimant(clone, after, secrets.token_hex(4), by_job, stops)
         if last:
             self.comment = last.comment.id
             self.renew(session.github)
         else:
-            self.comment = self._comments.begin(*claim_note(*self._identity, 0), found.task.issue)
+            self.comment = self._comments.begin(*claim_note(self._claimant, 0), found.task.issue)
 
     def _paused_claim(self, found: Situation, clone: str) -> Claim | None:
         """The last claim, if this clone let it go only to try again later. A new comment would notify people."""
         last = found.claims[-1] if found.claims else None
-        is_own = last is not None and last.released and last.clone == clone
+        is_own = last is not None and last.released and last.clone == clone and not last.by_job
         return last if last and is_own and self._comments.can_rewrite(last.comment.id, found.task.issue) else None
+
+    def _last_jobs_claim(self, found: Situation) -> Claim | None:
+        """The last claim, if an earlier job let it go. One that merely expired may still have a writer."""
+        last = found.claims[-1] if found.claims else None
+        is_own = last is not None and last.released and last.by_job and last.comment.author == found.repo.viewer
+        return last if last and is_own and self._comments.take_over(last.comment, found.task.issue) else None
 
     @classmethod
     def take(cls, session: Session, found: Situation, clone: str) -> "Lease | None":
@@ -80,30 +91,22 @@ class Lease:
         with self._writing:
             if not self._over.is_set():
                 self._beat += 1
-                self._comments.through(github).rewrite(self.comment, *claim_note(*self._identity, self._beat))
+                self._comments.through(github).rewrite(self.comment, *claim_note(self._claimant, self._beat))
 
-    def release(
-        self,
-        ending: str,
-        gated: bool = False,
-        needs: str = "",
-        head: str = "",
-        awaits: int = 0,
-        tip: str = "",
-        resumes: bool = False,
-    ) -> None:
+    def release(self, ending: Ending, resumes: bool = False) -> None:
         """A claim that cannot be released expires. What it `needs` of a person wakes a sweep, which tells them.
 
-        One that `resumes` keeps its comment for this clone's next try.
+        One that `resumes` keeps its comment for this clone's next try. A job's is left for the next job.
         """
         self._over.set()
+        wake = bool(ending.needs or ending.awaits)
+        is_last = ending.gated or not resumes or self._claimant.by_job
         with self._writing, contextlib.suppress(SupervisorError):
-            text, note = claim_note(*self._identity, self._beat, ending, gated, needs, head, awaits, tip)
-            self._comments.rewrite(self.comment, text, note, wake=bool(needs or awaits), is_last=gated or not resumes)
+            self._comments.rewrite(self.comment, *claim_note(self._claimant, self._beat, ending), wake, is_last)
 
     def _withdraw(self) -> None:
         if self._resumed:
-            self.release("nothing more.", resumes=True)
+            self.release(Ending("nothing more."), resumes=True)
             return
         # The claim that won is the only one that people need to see.
         with contextlib.suppress(SupervisorError):

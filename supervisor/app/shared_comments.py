@@ -19,7 +19,7 @@ from supervisor.github import writer
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import GitHubError, Outage, SupervisorError
 from supervisor.model.records import Note, Step, Steps, Written
-from supervisor.model.snapshot import Thread
+from supervisor.model.snapshot import Comment, Thread
 from supervisor.parsing.records import MAX_COMMENT, as_json, with_record
 from supervisor.rules.budget.steps import cost
 from supervisor.system.files import state_home, write_whole
@@ -131,6 +131,23 @@ class SharedComments:
         with self._writing():
             self._compare(seen)
             return any(each.comment == comment and each.note and not each.is_closed for each in self._kept.copies)
+
+    def take_over(self, comment: Comment, seen: Thread) -> bool:
+        """Go on with a comment of finished turns, if it has room. The caller knows that it has no other writer left."""
+        record = comment.record
+        if not isinstance(record, Steps) or comment.editor not in ("", comment.author):
+            return False
+        if not all(step.turn and step.state.final and step.id in record.times for step in record.steps):
+            return False
+        steps = {step.id: step for step in record.steps}
+        copy = _Copy(record.series, comment.id, record.revision, steps, dict(record.times), record.note)
+        if not copy.fits(ROOM_TO_GROW):
+            return False
+        with self._writing():
+            self._compare(seen)
+            self._kept.copies = [*(each for each in self._kept.copies if each.comment != comment.id), copy]
+            self._save()
+        return True
 
     def rewrite(self, comment: int, heading: str, note: Note, wake: bool = False, is_last: bool = False) -> None:
         """Change the note that a comment began with. If the comment is gone, that is GitHub's 404."""

@@ -59,6 +59,27 @@ class Memo(Struct, frozen=True):
     comment: Comment
 
 
+class Claimant(Struct, frozen=True):
+    """What a claim says for as long as it lasts. `worker` tells one holder from the next, and the rest is a Claim's."""
+
+    clone: str
+    after: int
+    worker: str
+    by_job: bool = False
+    stops: int = 0
+
+
+class Ending(Struct, frozen=True):
+    """How a worker left a task. `done` is for people, and the rest is a Claim's."""
+
+    done: str
+    gated: bool = False
+    needs: str = ""
+    head: str = ""
+    awaits: int = 0
+    tip: str = ""
+
+
 class Claim(Struct, frozen=True):
     """A worker's hold on a task. It ends every claim up to the comment id `after`. `gated`: it ended at a gate."""
 
@@ -71,6 +92,8 @@ class Claim(Struct, frozen=True):
     head: str = ""  # of the PR, when it did
     awaits: int = 0  # the task that has the question about checks that fail on the default branch
     tip: str = ""  # of the default branch, when they did
+    by_job: bool = False  # its comment passes from one job of the worker workflow to the next
+    stops: int = 0  # earlier claims in this comment that ended at a gate, or to wait for another task
 
     @property
     def seen(self) -> float:

@@ -30,7 +30,7 @@ def state_of(found: Situation) -> str:
         found.action.value,
         found.task.decisions[-1].order if found.task.decisions else 0,
         [decision.order for parent in found.parents for decision in parent.decisions if decision.choice in lifting],
-        [claim.comment.id for claim in found.claims if claim.gated],
+        _stops(found),
         found.answers[-1][1].order if found.answers else 0,
         [link.number for link in found.task.issue.pulls if link.merged_at],
         found.pull.pull.head if found.pull else "",
@@ -48,6 +48,12 @@ def state_of(found: Situation) -> str:
         *[(claim.comment.id, claim.awaits, claim.tip) for claim in found.claims if claim.awaits][-1:],
     )
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:10]
+
+
+def _stops(found: Situation) -> list[object]:
+    """The claims that ended at a gate. One that the next job has taken over counts as it did before."""
+    counts = ((claim.comment.id, claim.stops + claim.gated) for claim in found.claims)
+    return [comment if count == 1 else (comment, count) for comment, count in counts if count]
 
 
 def _of_runs(found: Situation) -> list[object]:

@@ -42,6 +42,8 @@ def claims(world: World, thread: Thread) -> list[Claim]:
             head=str(note.data.get("head") or ""),
             awaits=awaits if isinstance(awaits := note.data.get("awaits"), int) else 0,
             tip=str(note.data.get("tip") or ""),
+            by_job=bool(note.data.get("by_job")),
+            stops=stops if isinstance(stops := note.data.get("stops"), int) else 0,
         )
         for comment, note in notes(world, thread, CLAIM)
         if isinstance(after := note.data.get("after"), int)

@@ -4,6 +4,7 @@ import re
 
 from supervisor.model.errors import Unreadable
 from supervisor.model.records import Note, Setting
+from supervisor.model.work import Claimant, Ending
 from supervisor.parsing.escape import excerpt, one_line
 from supervisor.parsing.records import visible, with_record
 from supervisor.wording.escape import block, inline
@@ -40,24 +41,16 @@ def has_heading(text: str, heading: str) -> bool:
     return bool(re.search(rf"^ {{0,3}}#{{1,6}}[ \t]+{words}[ \t:#]*$", text, re.IGNORECASE | re.MULTILINE))
 
 
-def claim_note(
-    clone: str,
-    after: int,
-    worker: str,
-    beat: int,
-    ending: str = "",
-    gated: bool = False,
-    needs: str = "",
-    head: str = "",
-    awaits: int = 0,
-    tip: str = "",
-) -> tuple[str, Note]:
-    """Its text and its record. With an `ending`, the claim is released. `needs` is what it left for a person."""
-    text = f"A worker had this task. Done: {inline(ending, 600)}" if ending else "A worker has taken this task."
-    data: dict[str, Setting] = {"clone": clone, "after": after, "worker": worker, "beat": beat}
-    data |= {"released": bool(ending), "gated": gated}
-    if needs:
-        data |= {"needs": one_line(needs, 600), "head": head}
-    if awaits:
-        data |= {"awaits": awaits, "tip": tip}
-    return text, Note(CLAIM, data)
+def claim_note(by: Claimant, beat: int, ending: Ending | None = None) -> tuple[str, Note]:
+    """Its text and its record. With an `ending`, the claim is released."""
+    data: dict[str, Setting] = {"clone": by.clone, "after": by.after, "worker": by.worker, "beat": beat}
+    data |= {"released": ending is not None, "gated": ending is not None and ending.gated}
+    if by.by_job:
+        data |= {"by_job": True, "stops": by.stops}
+    if ending is None:
+        return "A worker has taken this task.", Note(CLAIM, data)
+    if ending.needs:
+        data |= {"needs": one_line(ending.needs, 600), "head": ending.head}
+    if ending.awaits:
+        data |= {"awaits": ending.awaits, "tip": ending.tip}
+    return f"A worker had this task. Done: {inline(ending.done, 600)}", Note(CLAIM, data)

@@ -14,7 +14,7 @@ from supervisor.model.errors import Outage, Refused, SupervisorError
 from supervisor.model.forms import Kind
 from supervisor.model.outlook import Outlook, Standing
 from supervisor.model.reasons import Action, Party, Why
-from supervisor.model.work import Situation, Stop, branch_of
+from supervisor.model.work import Ending, Situation, Stop, branch_of
 from supervisor.rules.dispatch import state_of
 from supervisor.rules.roles import has_role
 from supervisor.rules.work import approved_of
@@ -190,7 +190,7 @@ class Worker:
         is_lifted_unseen = any(reason.why in (Why.PAUSED, Why.MAIN_RED, Why.MAIN_RERUN) for reason in found.reasons)
         is_due = is_lifted_unseen and found.repo.config.work.workers and not is_taken(found, self.clone.id)
         if is_due and (lease := Lease.take(self.session, found, self.clone.id)):
-            lease.release(stop.done, gated=True)
+            lease.release(Ending(stop.done, gated=True))
         return stop
 
     def _drive(self, lease: Lease, found: Situation, stack: contextlib.ExitStack, make_driver: MakeDriver) -> Stop:
@@ -218,7 +218,8 @@ class Worker:
             needs, resumes = say.left_to_a_person(stop, found), bool(stop.awaits or self.is_paused)
             if has_failed and isinstance(driver, Driver):  # An error can quote the work.
                 needs = driver.jobs.screen.to_post(needs)
-            lease.release(stop.done, found.action is Action.STOP, needs, head, stop.awaits, found.repo.tip, resumes)
+            ending = Ending(stop.done, found.action is Action.STOP, needs, head, stop.awaits, found.repo.tip)
+            lease.release(ending, resumes)
         self._left_at[found.number] = state_of(replace(found, holder=None))
         return stop
 

@@ -57,6 +57,8 @@ jobs:
       - name: Work
         env:
           TASK: ${{ inputs.task }}
+          # A task's jobs share one claim comment. Remove this if `concurrency` lets two of them run at once.
+          SUPERVISOR_SOLE_JOB: ${{ inputs.task }}
           RUNS: ${{ inputs.runner }}
           GH_TOKEN: ${{ secrets.SUPERVISOR_AGENT_TOKEN }}
           SUPERVISOR_REVIEWER_TOKEN: ${{ secrets.SUPERVISOR_REVIEWER_TOKEN }}

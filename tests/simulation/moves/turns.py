@@ -6,6 +6,7 @@ from supervisor.app import spending
 from supervisor.model.amounts import Amounts
 from supervisor.model.errors import Refused
 from supervisor.model.records import State, Step
+from supervisor.model.work import Claimant
 from supervisor.parsing.records import with_record
 from supervisor.wording.notes import claim_note
 from tests.simulation.moves.dice import BUDGETS, Pass, move, publish_now, some_issue, view_now
@@ -75,4 +76,4 @@ def _take_turn(a, d, task):
 def claim_and_die(a, d):
     task = some_issue(a, d, "code")
     after = max((each.id for each in a.history.on(task.number) if each.is_claim), default=0)
-    a.comment(AGENT, task, with_record(*claim_note("clone", after, f"w{next(a.serial)}", 0)), is_claim=True)
+    a.comment(AGENT, task, with_record(*claim_note(Claimant("clone", after, f"w{next(a.serial)}"), 0)), is_claim=True)
