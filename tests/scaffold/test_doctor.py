@@ -67,6 +67,12 @@ def test_a_repository_with_nothing_set_up(lab, clone):
     assert lab.owner.cli("doctor").out.startswith("lab/demo is not supervised")
 
 
+def test_a_deleted_label_is_named_with_the_sync_that_would_delete_it_again(healthy):
+    healthy.owner.call("DELETE", "labels/code")
+    report = Report(healthy.owner).says("labels", "problem", "Missing: code.")
+    assert "syncs your labels" in report.checks["labels"]["fix"]
+
+
 def test_instructions_that_git_ignored_are_missed_until_they_are_pushed(lab, clone):
     (clone / ".gitignore").write_text("AGENTS.md\nCLAUDE.md\n.claude\n")
     lab.owner.cli("init", "--source", SOURCE)

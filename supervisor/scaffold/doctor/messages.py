@@ -119,7 +119,11 @@ _FINDINGS = {
         "Put that back under `on`, or delete the workflow and run `supervisor init`.",
     ),
     "labels.ok": (_OK, "All the labels exist.", ""),
-    "labels.missing": (_PROBLEM, "Missing: {}. Issue forms drop a label that does not exist.", _APPLY),
+    "labels.missing": (
+        _PROBLEM,
+        "Missing: {}. Issue forms drop a label that does not exist.",
+        f"{_APPLY} If a workflow syncs your labels from a list, add these to that list.",
+    ),
     "ruleset.ok": (_OK, f"GitHub requires {GATE_CONTEXT} on the default branch.", ""),
     "ruleset.unpinned": (_OK, f"GitHub requires {GATE_CONTEXT} on the default branch, but any writer can set it.", ""),
     "ruleset.foreign": (
