@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 FOLDER = ".supervisor"
+MLFLOW_DATABASE, TENSORBOARD = "mlflow.db", "tensorboard"  # in a run's folder
 
 
 class RunNote(Struct, frozen=True):
@@ -31,7 +32,7 @@ class Plan(Struct, frozen=True):
     metrics: tuple[str, ...] = ()
     config: tuple[str, ...] = ()
     discover: bool = False
-    mlflow_database: str = "mlflow.db"
+    mlflow_database: str = MLFLOW_DATABASE
     named: tuple[str, ...] = ()  # the paths that the command line and the two options spell out
     inputs: dict[str, str] = {}  # for each `config` file that was there at the start, its copy
 

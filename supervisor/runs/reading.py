@@ -128,7 +128,8 @@ class _Reading:
             self.files, lambda path: _is_tracked(path) and not (has_hydra and ".hydra" in path.parts)
         )
         run_id = identity.LAUNCHED + self.trail.folder.name
-        return Traces(run_id, part or self.trail.task, self.plan, files, notes, self.is_over, self.warnings)
+        part = part or self.trail.task
+        return Traces(run_id, part, self.trail.home, self.plan, files, notes, self.is_over, self.warnings)
 
     def _discovered(self, ask: Callable[[Tracker], Values]) -> Values:
         found: Values = {}

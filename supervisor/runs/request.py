@@ -102,7 +102,9 @@ def variables(outlook: Outlook, request: Request, step: Step) -> dict[str, str]:
         tags = {}
     # MLflow puts these on every run that the command starts, so that they do not count twice.
     tags |= {config.issue_tag: f"{outlook.repo.name}#{request.issue}", identity.LAUNCH_TAG: step.id}
-    own = run_folder.variables(journal.run_dir(step.id), outlook.repo.config.runs.discover, os.environ)
+    discover = outlook.repo.config.runs.discover
+    has_store = outlook.repo.config.mlflow is not None or (discover and run_folder.has_mlflow_store(step.name))
+    own = run_folder.variables(journal.run_dir(step.id), discover, os.environ, has_store)
     if request.unmerged:
         own |= {probe.CHECKOUT: os.getcwd(), probe.UNMERGED: os.pathsep.join(request.unmerged)}
     return own | {"MLFLOW_RUN_CONTEXT": json.dumps(tags)}

@@ -246,3 +246,46 @@ def test_a_run_whose_config_breaks_a_controlled_line_is_stopped(lab, bench, monk
     assert result.code == 2
     assert "broke the Controlled line" in result.err
     assert (run["state"], run["config"]["lr"]) == ("cancelled", 0.5)
+
+
+def test_a_tool_is_pointed_at_the_runs_folder_unless_the_user_chose_a_place():
+    def places(folder, env, discover=True, has_store=False):
+        found = env | run_folder.variables(Path(folder), discover, env, has_store)
+        return [found.get(name) for name in ("WANDB_DIR", "TENSORBOARD_LOGGING_DIR", "MLFLOW_TRACKING_URI")]
+
+    outer = run_folder.variables(Path("/outer"), True, {})
+    assert places("/r", {}) == places("/r", outer) == ["/r", "/r/tensorboard", "sqlite:////r/mlflow.db"]
+    own = {"WANDB_DIR": "w", "TENSORBOARD_LOGGING_DIR": "t", "MLFLOW_TRACKING_URI": "m"}
+    assert places("/r", own) == places("/r", outer | own, has_store=True) == ["w", "t", "m"]
+    assert places("/r", {}, discover=False) == [None] * 3
+    assert places("/r", {}, has_store=True)[2] is places("/r%20", {})[2] is None
+    assert places("/r", outer, has_store=True)[2] == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "has_store"),
+    [
+        ("mlflow.db", True),
+        ("mlruns/0/meta.yaml", True),
+        ("mlruns/models/best/meta.yaml", True),
+        ("sub/mlflow.db", True),
+        ("../.env", True),
+        ("lib/tracking.py", True),
+        ("mlruns/0/abc/artifacts/model.txt", False),
+        ("other/mlflow.db", False),
+        ("README.md", False),
+    ],
+)
+def test_a_project_keeps_its_mlflow_store(project, name, has_store):
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("MLFLOW_TRACKING_URI")
+    assert run_folder.has_mlflow_store("cd sub && python t.py") is has_store
+
+
+@pytest.mark.slow
+def test_a_store_that_the_config_names_is_kept_before_it_exists(lab, bench):
+    issue, script = bench.issue(), 'echo "[$MLFLOW_TRACKING_URI]"'
+    assert "[sqlite:///" in bench.run(issue, script).out
+    lab.configure(f"{CONFIG}mlflow:\n  uri: sqlite:///mlflow.db\n")
+    assert "[]" in bench.run(issue, script).out
