@@ -109,6 +109,7 @@ def import_runs(
     outcome = "Nothing was recorded, because this is a dry run."
     if issue is not None and not dry_run:
         from supervisor.app.session import Session, issue_in
+        from supervisor.runs.reconcile import maybe_twice
         from supervisor.runs.recording import record_found, without_launches
 
         session = Session.open(repo)
@@ -124,6 +125,9 @@ def import_runs(
             tell(wording.launched_already(launched))
         if waiting:
             tell(wording.may_be_under_way(waiting))
+        before = [step for _, step in family.runs_of([report])]
+        if pair := maybe_twice([change.step for change in changes if change.issue == issue], before):
+            tell(wording.may_count_twice(issue, *pair))
         outcome = wording.recorded([change.issue for change in changes])
     if as_json:
         _print_pieces(listing.json_lines(((issue, step) for step in export.steps), hours, unknown, None))

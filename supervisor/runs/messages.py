@@ -1,5 +1,6 @@
 """What `run` and `runs` say in a terminal."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -215,6 +216,14 @@ def may_be_under_way(runs: int) -> str:
     return (
         f"Left out {counted(runs, 'run')} that may belong to a launch with no recorded end, whose hours count already. "
         "Import the file again once that launch has ended. For a Slurm job, run `supervisor runs sync` first."
+    )
+
+
+def may_count_twice(number: int, job: Step, row: Step) -> str:
+    return (
+        f"{job.id} and {row.id} ran at the same time, and others may have. If they are one run, #{number} counts it "
+        f'twice. `supervisor runs exclude {shlex.quote(job.id)} --issue {number} --reason "counted twice"` takes one '
+        "out of the results. Its hours stay counted, so an approver has to raise the limit by as much with `continue`."
     )
 
 

@@ -167,6 +167,23 @@ def _is_report_of(row: Step, launch: Step) -> bool:
     return bool(shared) and all(same_value(str(ours[key]), theirs[key]) for key in shared)
 
 
+def maybe_twice(new: Sequence[Step], recorded: Sequence[Step]) -> tuple[Step, Step] | None:
+    """A Slurm job and another source's row, one of them new, that cost hours at one time and are not joined."""
+    old = {step.id for step in recorded}
+    steps = {step.id: step for step in (*recorded, *new)}
+    rows = (step for step in steps.values() if _span(step) and recorded_gpu_hours(step) != 0)
+    latest: dict[tuple[bool, bool], Step] = {}  # the one that ends last, by whether it is a job and whether it is old
+    for step in sorted(rows, key=lambda step: step.start or 0):
+        is_job, is_old = step.id.startswith("slurm:"), step.id in old
+        if step.id.startswith(identity.LAUNCHED) or Relation.INSIDE.of(step):
+            continue
+        for other in (latest.get((not is_job, False)), None if is_old else latest.get((not is_job, True))):
+            if other and (other.end or 0) > (step.start or 0):
+                return (step, other) if is_job else (other, step)
+        latest[is_job, is_old] = max(latest.get((is_job, is_old), step), step, key=lambda each: each.end or 0)
+    return None
+
+
 def new_or_changed(found: Sequence[Step], recorded: Sequence[Step]) -> list[Step]:
     """The steps to record: those that are new or have changed, under the ids that they already have."""
     known = Known(recorded)

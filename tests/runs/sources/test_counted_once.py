@@ -1,6 +1,7 @@
 """Files that overlap or reuse ids, and the exports of W&B and MLflow."""
 
 import io
+import shlex
 import time
 
 import pytest
@@ -239,3 +240,38 @@ def test_a_wandb_setting_is_not_taken_for_a_column_of_ours(key, value):
 def test_a_wandb_export_with_no_runtime_says_what_to_export(text):
     with pytest.raises(Unreadable, match="export the table of runs with Created and Runtime"):
         read(text)
+
+
+JOB = "JobIDRaw|JobID|Start|End|State|AllocTRES\n4712|4711_1|1741942800|1741953600|COMPLETED|gres/gpu=2"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("column", "job", "hours"),
+    [
+        ("slurm_job_id", "4712", 6),
+        ("SLURM_JOBID", "4712.0", 6),
+        ("slurm/job_id", "4711_1", 6),
+        ("env.SLURM_JOB_ID", "4713", 10),
+        ("slurm_job_id", "local", 10),
+        ("slurm_array_job_id", "4712", 10),
+        ("job_id", "4712", 10),
+    ],
+)
+def test_a_wandb_row_that_names_its_job_counts_inside_it(order, column, job, hours):
+    rows = read(f"Name,Created,Runtime,gpus,lr,{column},acc\na,2025-03-14T09:30:00Z,7200,2,0.1,{job},0.5")
+    assert hours_after(*[rows, read(JOB)][::order]) == hours
+    if hours == 6:
+        assert (rows[0].config, rows[0].metrics) == ({"lr": "0.1"}, {"acc": 0.5})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("start", "job", "hours", "warnings"), [(10, "", 10, 1), (12, "", 10, 0), (10, "4712", 6, 0)])
+def test_an_import_warns_once_of_a_row_that_ran_during_a_job(lab, bench, order, start, job, hours, warnings):
+    issue = bench.issue()
+    rows = f"Name,Created,Runtime,gpus,slurm_job_id,acc\na,2025-03-14T{start}:00:00Z,7200,2,{job},0.5"
+    said = "".join(bench.imported(issue, text).err for text in [rows, JOB][::order] * 2)
+    assert (bench.listed(issue)["gpu_hours"], said.count("ran at the same time")) == (hours, warnings)
+    if warnings:
+        assert lab.agent.cli(*shlex.split(said.split("`")[1])[1:]).code == 0

@@ -20,7 +20,7 @@ from supervisor.runs.sources.files.rows import RowReader
 from supervisor.runs.sources.files.sheet import Sheet
 from supervisor.runs.sources.files.tables import Table
 from supervisor.runs.sources.files.values import Hints
-from supervisor.runs.sources.files.wandb_export import with_metrics
+from supervisor.runs.sources.files.wandb_export import in_its_job, with_metrics
 
 MOST_FAULTS = 10
 _NOT_TEXT = {b"PK\x03\x04": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook", b"\x1f\x8b": "compressed"}
@@ -58,7 +58,9 @@ def read_table(lines: list[str], hints: Hints) -> Export:
         raise Unreadable("It is empty.")
     table = Table(lines, hints.columns)
     export = _collect(table, RowReader(table, hints, slurm=table.slurm, mark="" if table.separator in ";\t" else "."))
-    return Export(with_metrics(export.steps, hints.metrics), is_from_wandb=True) if table.is_from_wandb else export
+    if not table.is_from_wandb:
+        return export
+    return Export(with_metrics([*map(in_its_job, export.steps)], hints.metrics), is_from_wandb=True)
 
 
 def _collect(lines: Iterable[RawRow], reader: RowReader) -> Export:

@@ -7,6 +7,8 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from supervisor.model.records import Step
+from supervisor.model.relations import Relation
+from supervisor.runs import identity
 from supervisor.runs.outputs import as_metrics
 from supervisor.runs.sources.files import cells, columns
 from supervisor.runs.sources.files.columns import ColumnRole
@@ -19,6 +21,7 @@ _MEASURES = "loss|acc|accuracy|f1|auc|auroc|bleu|rouge\\w*|ppl|perplexity|error|
 _METRIC = re.compile(
     rf".*/.*|(.*[._ -])?({_MEASURES}|rmse|wer|iou|map)([._@-]?(\d+|max|min|mean|best))?", re.IGNORECASE
 )
+_JOB = re.compile(r"(.*[./])?slurm[._/ -]?job[_ -]?id", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+([\s'’.,]\d+)*[.,]?|[.,]\d+)(e[-+]?\d+)?|[-+]?inf\w*", re.IGNORECASE)
 
 
@@ -71,6 +74,20 @@ def with_metrics(steps: list[Step], names: Collection[str]) -> list[Step]:
         return replace(step, config=config, metrics=step.metrics | found)
 
     return list(map(moved, steps)) if names else steps
+
+
+def in_its_job(step: Step) -> Step:
+    """W&B's table has a Slurm job's id only if the script logged it. It is neither a setting nor a metric."""
+    values = {name: str(value) for name, value in (step.config | step.metrics).items() if _JOB.fullmatch(name)}
+    jobs = {match[1] for text in values.values() if (match := re.fullmatch(r"(\d+(_\d+)?)([.,]0+)?", text))}
+    if len(jobs) != 1:
+        return step
+    return replace(
+        step,
+        aliases=(*step.aliases, Relation.INSIDE.alias(step.id, identity.slurm_id("", jobs.pop()))),
+        config={name: value for name, value in step.config.items() if name not in values},
+        metrics={name: value for name, value in step.metrics.items() if name not in values},
+    )
 
 
 def _second_alphabet(names: list[str]) -> list[str]:
