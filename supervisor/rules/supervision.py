@@ -3,13 +3,14 @@
 from msgspec.structs import replace
 
 from supervisor.model.commands import Command
+from supervisor.model.facts import DeletedComment
 from supervisor.model.forms import Form, Kind
 from supervisor.model.records import Steps
 from supervisor.model.snapshot import Comment, Issue
 from supervisor.parsing.amounts import parse_amounts, says_unlimited
 from supervisor.parsing.fields import form_of, metric_names, parse_form
-from supervisor.rules.family import approvals, lineage
-from supervisor.rules.roles import has_role, is_approver
+from supervisor.rules.family import approvals, lineage, parents
+from supervisor.rules.roles import has_role, is_approver, is_supervisor
 from supervisor.rules.run_lines import expanded
 from supervisor.rules.trust import card_of
 from supervisor.rules.world import World, per_thread
@@ -22,7 +23,18 @@ def kinds_of(world: World, issue: Issue) -> list[Kind]:
         return [approved[-1][2].kind]
     if card_of(world, issue)[1].first_budget is not None:
         return [Kind.RUN]
-    return [kind for kind in Kind if kind in issue.labels and parse_form(issue.body, kind).fields]
+    labelled = [kind for kind in Kind if kind in issue.labels and parse_form(issue.body, kind).fields]
+    return labelled or ([Kind.RUN] if parents(world, issue) and _holds_runs(world, issue) else [])
+
+
+def _holds_runs(world: World, issue: Issue) -> bool:
+    """Its parent pays for them, so it needs a card to remember them. The one whose deletion started this sweep too."""
+    return any(
+        any(not step.turn for step in comment.record.steps)
+        and (has_role(world, comment.author) or is_supervisor(world, comment.author, comment.at))
+        for comment in (*issue.comments, world.fact_if_known(DeletedComment(issue.number)))
+        if comment and isinstance(comment.record, Steps)
+    )
 
 
 @per_thread

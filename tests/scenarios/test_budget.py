@@ -224,6 +224,18 @@ def test_a_record_that_is_deleted_before_any_sweep_is_counted_from_its_event(lab
     assert (used(run), used(study)) == (5, 5)
 
 
+def test_a_record_is_counted_from_its_event_though_the_label_and_the_card_went_first(lab, launcher):
+    study, run, _ = study_with_runs(lab)
+    record = launcher.comment_of(launcher.start(run, 3))
+    lab.sweep()
+    lab.agent.unlabel(run, "run")
+    for comment in (*run.records("card"), record):
+        lab.agent.delete_comment(comment)
+    lab.sweep(event={"action": "deleted", "issue": {"number": run.number}, "comment": record})
+    lab.sweep()
+    assert used(study) == 3
+
+
 def test_a_deleted_comment_adds_its_unseen_runs_to_those_that_were_cut_from_it(lab, launcher):
     run = run_issue(lab)
     launcher.run(run, 4)

@@ -202,3 +202,17 @@ def test_a_later_run_in_a_comment_does_not_make_up_for_an_old_record_that_was_sh
     actors.sweep()
     actors.explain(issue)
     assert actors.launch(issue, 4) not in actors.launched
+
+
+def test_a_run_under_way_still_counts_once_its_issue_has_lost_its_label_its_card_and_its_record(actors):
+    study, issue = funded_run_issue(actors)
+    other = actors.open_issue(AGENT, "run", Terms(), study)
+    actors.launch(issue, 8)
+    actors.sweep()
+    actors.set_label(AGENT, issue, "run", False)
+    for kind in ("card", "steps"):
+        actors.rewrite(AGENT, next(each for each in actors.history.on(issue.number) if each.type == kind), None)
+        actors.sweep(actors.events[-1])
+    actors.sweep()
+    assert actors.launch(other, 8) not in actors.launched
+    assert actors.launch(other, 2) in actors.launched

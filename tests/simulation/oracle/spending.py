@@ -31,14 +31,10 @@ def _remembered(run, kept, turn):
 
 
 def keep(history):
-    """A sweep has just read everything, so what it saw must not be forgotten.
-
-    Out of reach: an issue that lost both its label and its card, and so gets no new card to remember its runs.
-    """
+    """A sweep has just read everything, so what it saw must not be forgotten."""
     view = View(history, history.turn)
-    with_card = {card.thread for card in history.records("card") if card.body.now is not None}
     for run in history.runs.values():
-        record = run.records.now if run.issue.labelled.now or run.issue.number in with_card else None
+        record = run.records.now
         if run.started and record and (record[3] is not None or not (run.kept and run.kept[2])):
             final = record[3] is not None
             least = least_counted(run, history.turn, history.second) if final else record[0]
