@@ -267,6 +267,9 @@ def _is_inside(inner: Step, host_id: str) -> bool:
 def _inside_host(step: Step, host: Step, old: Step | None) -> Step:
     """Mark the step as inside its host. That alias goes first, because the last must name the nearest outer step."""
     hours = (recorded_gpu_hours(old) if old and old.state.final else 0) or 0
+    if step.id.startswith("file:"):
+        # A resumed W&B run names one job, and its Runtime is that of all its jobs.
+        hours = max(hours, (recorded_gpu_hours(step) or 0) - (recorded_gpu_hours(host) or 0))
     aliases = tuple(dict.fromkeys((Relation.INSIDE.alias(step.id, host.id), *step.aliases)))
     return replace(step, aliases=aliases, gpus=step.gpus if hours else 0, gpu_hours=hours)
 

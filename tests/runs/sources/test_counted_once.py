@@ -1,6 +1,7 @@
 """Files that overlap or reuse ids, and the exports of W&B and MLflow."""
 
 import io
+import itertools
 import shlex
 import time
 
@@ -263,6 +264,14 @@ def test_a_wandb_row_that_names_its_job_counts_inside_it(order, column, job, hou
     assert hours_after(*[rows, read(JOB)][::order]) == hours
     if hours == 6:
         assert (rows[0].config, rows[0].metrics) == ({"lr": "0.1"}, {"acc": 0.5})
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize(("runtime", "hours"), [(36000, 20), (7200, 6)])
+def test_a_wandb_row_and_its_job_cost_the_more_of_the_two_in_any_order(order, runtime, hours):
+    row = f"Name,Created,Runtime,gpus,slurm_job_id,acc\na,2025-03-14T09:30:00Z,{runtime},2,4712,0.5"
+    texts = (row, JOB, JOB.replace("1741953600|COMPLETED", "Unknown|RUNNING"))
+    assert hours_after(*(read(texts[each]) for each in order)) == hours
 
 
 @pytest.mark.slow
