@@ -162,7 +162,7 @@ class Driver:
             self._return_to_head()
         place = self.found.pull.place
         if not (self._passes_updated() if place and place.may_update else self._passes_checks()):
-            return self._work()
+            return None  # The checks took a while, so look again before a turn is spent.
         return self._merge() if action is Action.MERGE else self._review()
 
     def _return_to_head(self) -> None:

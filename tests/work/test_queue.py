@@ -3,9 +3,9 @@
 import pytest
 
 from tests.lab import CONFIG
-from tests.scenarios.queueing import QUEUE, move_main
+from tests.scenarios.queueing import QUEUE, move_main, press_update
 from tests.scenarios.test_revert import reverts
-from tests.work.shop import PASS, WRITE, git, verdicts
+from tests.work.shop import PASS, WRITE, git, until, verdicts
 from tests.work.test_dispatch import started, switch_on
 
 pytestmark = pytest.mark.slow
@@ -64,6 +64,42 @@ def test_an_update_that_fails_the_loops_checks_goes_to_the_agent_and_not_to_ci(l
     assert shop.file("src/news.py", pull.branch)
     lab.sweep()
     assert not pull.merged  # The fix is a new change, which the `merge` does not cover.
+
+
+def meanwhile(shop, where, act):
+    """The loop finds that an update fails, and `act` comes during the "check" or the agent's "turn"."""
+    lab, fix = shop.lab, "cp docs/news.md src/news.py"
+    began, over = lab.directory / "began", lab.directory / "over"
+    waits = {"check": ":", "turn": ":", where: f"touch {began}; until test -e {over}; do sleep 0.1; done"}
+    acceptance = f"test ! -e docs/news.md || {{ {waits['check']}; test -e src/news.py; }}"
+    task, agent = shop.task(Merge="human", Acceptance=acceptance), shop.script(f"{waits['turn']}; {fix}")
+    shop.work(task)
+    move_main(lab)
+    lab.sweep()
+    lab.say(shop.pull(task), "merge")
+    lab.tick(400)  # of the ten minutes that the line waits
+    worker = shop.start(task, agent)
+    try:
+        until(began.exists)
+        act(shop.pull(task))
+    finally:
+        over.touch()
+        worker.communicate()
+    return shop.pull(task), agent
+
+
+def test_no_turn_is_spent_on_a_head_that_was_updated_during_the_trial(lab, shop):
+    lab.configure(QUEUE)
+    _, agent = meanwhile(shop, "check", lambda pull: press_update(lab.owner, pull))
+    assert agent.prompts == []
+
+
+def test_nobody_is_asked_to_update_while_the_agent_mends_the_update(lab, shop):
+    switch_on(lab, 1)
+    lab.configure(f"{QUEUE}work: {{workers: 1}}\n")
+    pull, _ = meanwhile(shop, "turn", lambda _: (lab.tick(300), lab.sweep()))
+    assert "Update branch" not in str(pull.comments)
+    assert shop.file("src/news.py", pull.branch)
 
 
 def test_the_loop_checks_an_update_once(lab, shop):
