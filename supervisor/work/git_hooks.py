@@ -29,16 +29,18 @@ set -e
 common=$1 start=$2 branch=$3 url=$4 before_commit=$5 before_push=$6 file=text-for-github.txt
 own() { git -c core.hooksPath=/dev/null -c user.name=supervisor -c user.email=supervisor@localhost "$@" >&2; }
 d=$(mktemp -d); trap 'cd /; rm -rf "$d"' EXIT; trap 'exit 1' INT TERM
-mkdir -p "$d/git/objects/info"; echo "$common/objects" >"$d/git/objects/info/alternates"
+mkdir -p "$d/git/objects/info" "$d/git/info"; echo "$common/objects" >"$d/git/objects/info/alternates"
 for each in "$common"/*; do case ${each##*/} in
-    HEAD|refs|packed-refs|reftable) cp -R "$each" "$d/git" 2>/dev/null || : ;;
+    HEAD|info|refs|packed-refs|reftable) cp -RL "$each" "$d/git" 2>/dev/null || : ;;
     objects|worktrees|logs|index|lfs|*.lock) ;;
     *) ln -s "$each" "$d/git" ;;
 esac; done
 find "$d/git/refs" -name '*.lock' -delete
 GIT_LFS_SKIP_SMUDGE=1 own --git-dir="$d/git" worktree add --quiet --force -B "$branch" "$d/tree" "$start"
-git ls-files -z --others --ignored --exclude-standard --directory |
-    xargs -0 sh -c 'for f; do [ -e "$0/$f" ] || ln -s "$PWD/${f%/}" "$0/${f%/}" 2>/dev/null || :; done' "$d/tree"
+git ls-files -z --others --ignored --exclude-standard --directory | xargs -0 sh -c 'for f; do
+    f=${f%/}; [ -e "$0/tree/$f" ] || ln -s "$PWD/$f" "$0/tree/$f" 2>/dev/null || :
+    printf "\n/%s" "$f" >>"$0/git/info/exclude" # A rule such as `node_modules/` does not match a link.
+done' "$d"
 cd "$d/tree"; cat >"$d/text"; exec </dev/null; cp "$d/text" $file; own add --force --sparse $file
 if [ -n "$before_commit" ] && ! "$before_commit" >&2; then
     ! cmp -s "$d/text" $file || exit 1

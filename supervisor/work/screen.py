@@ -87,7 +87,9 @@ class Screen:
         return self._posted.get(text, text)
 
     def ask_for_agent(self, session: Session, number: int, refused: str) -> None:
-        ask(session, number, f"the agent has a question. {self._kept(refused)}", [_UNANSWERED])
+        """The hooks may yet pass it, if the agent did not wait for them."""
+        question = self.to_post(refused).replace("\n", " / ")
+        ask(session, number, f"the agent has a question. {question}", [_UNANSWERED])
 
     def _kept(self, text: str) -> str:
         return _KEPT.format(self.withheld.keep(text))

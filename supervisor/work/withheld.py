@@ -8,6 +8,7 @@ from supervisor.system.git import Worktree
 
 START = "refs/worktree/start"
 _KEY = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{12,}", re.ASCII)
+_NAME = re.compile(r"[A-Za-z][a-z]+\d{,4}(?:[A-Z][a-z]{2,}\d{,4})+")  # such as Sha256ChecksumError
 _KEPT = re.compile(r"supervisor/withheld/[0-9a-f]{12}\.txt")
 
 
@@ -40,7 +41,7 @@ class Withheld:
     def keys_in(self, text: str) -> list[str]:
         """Those that were rejected, or are in the files. What the branch has on GitHub is no secret."""
         rejected = set(self._file.read_text().split()) if self.has_any else set()
-        keys = {*_KEY.findall(text)}
+        keys = {key for key in _KEY.findall(text) if not _NAME.fullmatch(key)}
         keys = (keys & rejected) | self._found(keys, "--untracked")
         return sorted(keys - self._found(keys, START))
 

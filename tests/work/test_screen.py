@@ -81,8 +81,13 @@ def test_a_question_that_the_hook_does_not_pass_as_it_is_reaches_a_person_as_a_f
 
 @pytest.mark.parametrize(
     "script",
-    ["! test -e src/a.py", "tools/lint", "grep -q '^ ' *.txt || { sed -i 's/^/ /' *.txt; exit 1; }"],
-    ids=["fails on the work", "needs an ignored tool", "fixes white space"],
+    [
+        "! test -e src/a.py",
+        "tools/lint",
+        "! git status --porcelain | grep '^??'",
+        "grep -q '^ ' *.txt || { sed -i 's/^/ /' *.txt; exit 1; }",
+    ],
+    ids=["fails on the work", "needs an ignored tool", "wants no untracked file", "fixes white space"],
 )
 def test_a_harmless_question_passes_a_hook_that(shop, lab, script):
     lab.owner.commit("main", {".gitignore": "tools/\n"})
@@ -135,3 +140,18 @@ def test_an_error_that_the_hook_refuses_is_in_no_record_and_no_claim(shop):
     result = shop.work(shop.task())
     assert (result.code, "commit-tree" in result.out) == (1, True)
     assert ("commit-tree" in posted(shop), "commit-tree" in kept(shop)) == (False, True)
+
+
+def test_a_question_is_posted_though_the_agent_did_not_wait_for_the_hook(shop, lab):
+    began, over = lab.directory / "began", lab.directory / "over"
+    hook(shop, "pre-push", f"touch {began}; until test -e {over}; do sleep 0.1; done")
+    gives_up = f"until test -e {began}; do sleep 0.1; done; kill -9 $!; wait; touch {over}"
+    shop.work(shop.task(), f"{WRITE}; {ask('x')} & {gives_up}")
+    assert "the agent has a question. Is x in use? / yes" in posted(shop)
+
+
+def test_a_name_with_a_digit_is_no_key(shop):
+    hook(shop, "pre-commit", "true")
+    names = "test_reads_utf8_header Sha256ChecksumError parseIso8601Date"
+    shop.work(shop.task(), f"mkdir -p src; echo 'x = 1 # {names}' > src/a.py; {ask(names)}")
+    assert f"Is {names} in use?" in posted(shop)
