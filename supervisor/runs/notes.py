@@ -10,7 +10,6 @@ import msgspec
 from msgspec import Struct
 
 FOLDER = ".supervisor"
-MLFLOW_DATABASE, TENSORBOARD = "mlflow.db", "tensorboard"  # in a run's folder
 
 
 class RunNote(Struct, frozen=True):
@@ -32,7 +31,7 @@ class Plan(Struct, frozen=True):
     metrics: tuple[str, ...] = ()
     config: tuple[str, ...] = ()
     discover: bool = False
-    mlflow_database: str = MLFLOW_DATABASE
+    mlflow_database: str = "mlflow.db"
     named: tuple[str, ...] = ()  # the paths that the command line and the two options spell out
     inputs: dict[str, str] = {}  # for each `config` file that was there at the start, its copy
 

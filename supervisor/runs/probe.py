@@ -168,6 +168,24 @@ def _note_wandb_config(run: Any) -> None:
         config._set_callback(noted_report)
 
 
+def _queue_for_mlflow(module: Any) -> None:
+    """Two processes that create one SQLite store at once both fail, so the runs open theirs in turn."""
+    init = module.SqlAlchemyStore.__init__
+
+    @functools.wraps(init)
+    def init_in_turn(store: Any, *args: Any, **kwargs: Any) -> None:
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(Exception):
+                import fcntl
+
+                if "sqlite:" in str((args, kwargs)):
+                    path = os.path.join(os.path.dirname(os.path.dirname(HERE)), "mlflow.lock")
+                    fcntl.lockf(held.enter_context(open(path, "ab")), fcntl.LOCK_EX)
+            init(store, *args, **kwargs)
+
+    module.SqlAlchemyStore.__init__ = init_in_turn
+
+
 def _found_after(own: Any, name: str, path: Any, target: Any) -> Any:
     later = sys.meta_path[sys.meta_path.index(own) + 1 :]
     return next(
@@ -227,6 +245,8 @@ def _start() -> None:
     note("python")
     sys.addaudithook(_audit)
     watchers = {"argparse": _watch_argparse, "hydra.core.utils": _watch_hydra, "wandb": _watch_wandb}
+    for store in ("tracking", "model_registry"):
+        watchers[f"mlflow.store.{store}.sqlalchemy_store"] = _queue_for_mlflow
     sys.meta_path.insert(0, _AfterImport(watchers))
     if "argparse" in sys.modules:
         _watch_argparse(sys.modules["argparse"])

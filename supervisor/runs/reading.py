@@ -128,8 +128,7 @@ class _Reading:
             self.files, lambda path: _is_tracked(path) and not (has_hydra and ".hydra" in path.parts)
         )
         run_id = identity.LAUNCHED + self.trail.folder.name
-        part = part or self.trail.task
-        return Traces(run_id, part, self.trail.home, self.plan, files, notes, self.is_over, self.warnings)
+        return Traces(run_id, part or self.trail.task, self.plan, files, notes, self.is_over, self.warnings)
 
     def _discovered(self, ask: Callable[[Tracker], Values]) -> Values:
         found: Values = {}

@@ -102,9 +102,7 @@ def variables(outlook: Outlook, request: Request, step: Step) -> dict[str, str]:
         tags = {}
     # MLflow puts these on every run that the command starts, so that they do not count twice.
     tags |= {config.issue_tag: f"{outlook.repo.name}#{request.issue}", identity.LAUNCH_TAG: step.id}
-    discover = outlook.repo.config.runs.discover
-    has_store = outlook.repo.config.mlflow is not None or (discover and run_folder.has_mlflow_store(step.name))
-    own = run_folder.variables(journal.run_dir(step.id), discover, os.environ, has_store)
+    own = run_folder.variables(journal.run_dir(step.id), outlook.repo.config.runs.discover, os.environ)
     if request.unmerged:
         own |= {probe.CHECKOUT: os.getcwd(), probe.UNMERGED: os.pathsep.join(request.unmerged)}
     return own | {"MLFLOW_RUN_CONTEXT": json.dumps(tags)}

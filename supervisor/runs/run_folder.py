@@ -11,22 +11,10 @@ from supervisor.model.run_config import RunsConfig
 from supervisor.parsing.run_settings import commands
 from supervisor.runs import notes, probe
 from supervisor.runs.trackers.stated import is_pattern, places, typed_settings
-from supervisor.system import git
 from supervisor.system.git import Worktree
 
 LOG, PATCH, JOB_PATCH = "output.log", "dirty.patch", "at-start.patch"
 MOST_UNTRACKED_BYTES = 5 << 20
-MLFLOW_URI = "MLFLOW_TRACKING_URI"
-# Each of these names a place of the run's own, given its folder.
-PLACES = {
-    "RUN_DIR": "{}",
-    "WANDB_DIR": "{}",
-    "TENSORBOARD_LOGGING_DIR": f"{{}}/{notes.TENSORBOARD}",
-    MLFLOW_URI: f"sqlite:///{{}}/{notes.MLFLOW_DATABASE}",
-}
-# An `mlruns` with no `meta.yaml` is no store. It holds only the artifacts of runs that are in a database.
-_STORES = (notes.MLFLOW_DATABASE, "mlruns/*/meta.yaml", "mlruns/models/*/meta.yaml")
-_CODE = tuple(f":(top)*{end}" for end in (".py", ".sh", ".yaml", ".yml", ".toml", ".env"))
 
 
 def prepare(folder: Path, command: str, wanted: RunsConfig, dirty: bool) -> list[str]:
@@ -55,8 +43,8 @@ def _save_plan(folder: Path, command: str, wanted: RunsConfig) -> None:
         if path.is_file()
     }
     named = tuple(str(path) for path in (*config, *metrics, *_paths_on(command)) if not cwd.is_relative_to(path))
-    uri = chosen(os.environ, MLFLOW_URI)
-    database = uri.removeprefix("sqlite:///").partition("?")[0] if uri.startswith("sqlite:") else notes.MLFLOW_DATABASE
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    database = uri.removeprefix("sqlite:///").partition("?")[0] if uri.startswith("sqlite:") else "mlflow.db"
     plan = notes.Plan(str(cwd), command, wanted.metrics, wanted.config, wanted.discover, database, named, inputs)
     notes.save_plan(folder, plan)
 
@@ -90,37 +78,14 @@ def _save_patch(path: Path) -> None:
         tree.git("diff-index", "--patch", "--binary", f"--output={path}", "HEAD", "--", env=env)
 
 
-def chosen(env: Mapping[str, str], name: str) -> str:
-    """What the user set one of `PLACES` to. A launch inside another inherits values that nobody chose."""
-    value = env.get(name, "")
-    return "" if "RUN_DIR" in env and value == PLACES[name].format(env["RUN_DIR"]) else value
-
-
-def has_mlflow_store(command: str) -> bool:
-    """Whether the command may have a store of its own, from which a variable of ours would take it away."""
-    cwd = Path.cwd()
-    for folder in {cwd, *(each for path in _paths_on(command) for each in (path, path.parent))}:
-        with suppress(OSError):
-            if any(any(folder.glob(pattern)) for pattern in _STORES):
-                return True
-    # `load_dotenv` and `os.getenv(name, default)` both give way to a variable that is set.
-    for folder in (cwd, *cwd.parents):
-        with suppress(OSError):
-            if (path := folder / ".env").is_file() and MLFLOW_URI.encode() in path.read_bytes():
-                return True
-    return git.output(".", "grep", "--quiet", "--untracked", "-F", MLFLOW_URI, "--", *_CODE) is not None
-
-
-def variables(folder: Path, discover: bool, env: Mapping[str, str], has_store: bool = False) -> dict[str, str]:
-    """A place that the user chose for a tool stays theirs, and so does their MLflow store."""
+def variables(folder: Path, discover: bool, env: Mapping[str, str]) -> dict[str, str]:
+    """A folder that the user chose for a tool stays theirs."""
     found = {"RUN_DIR": str(folder)}
     if discover:
         # A launch inside another drops the outer one's probe.
         paths = [path for path in env.get("PYTHONPATH", "").split(os.pathsep) if Path(path).name != notes.FOLDER]
         found["PYTHONPATH"] = os.pathsep.join([str(folder / notes.FOLDER), *(paths if any(paths) else ())])
         found |= {name: "" for name in (probe.ARRAY_TASK, probe.PART) if name in env}
-        found |= {name: place.format(folder) for name, place in PLACES.items() if not chosen(env, name)}
-        # Versions of SQLAlchemy differ on how an address spells these two characters.
-        if (has_store or {"?", "%"} & set(str(folder))) and found.pop(MLFLOW_URI, "") and MLFLOW_URI in env:
-            found[MLFLOW_URI] = ""
+        if env.get("WANDB_DIR") in (None, "", env.get("RUN_DIR")):
+            found["WANDB_DIR"] = str(folder)
     return found

@@ -18,7 +18,7 @@ from supervisor.runs.cluster import nodes_of
 from supervisor.runs.gpus import count_of
 from supervisor.runs.notes import commit_path, followed_marker, job_marker
 from supervisor.runs.probe import ARRAY_TASK
-from supervisor.runs.run_folder import JOB_PATCH, PLACES
+from supervisor.runs.run_folder import JOB_PATCH
 from supervisor.system import process
 
 UNFOLLOWED_MINUTES = 15
@@ -132,8 +132,7 @@ def _script(job: BatchJob, directory: Path, env: Mapping[str, str], guards: Sequ
         own = shutil.copyfile(argv[0], directory / "script") if job.directives else os.path.abspath(argv[0])
         argv[:1] = [*head[0][2:].split(maxsplit=1), str(own)]
     exports = [f"export {name}={shlex.quote(value)}" for name, value in env.items()]
-    task_dir = shlex.quote(env["RUN_DIR"]) + "/$SLURM_ARRAY_TASK_ID"
-    own_dirs = [f"{name}={place.format(task_dir)}" for name, place in PLACES.items() if env.get(name)]
+    own_dirs = [f"{name}=${name}/$SLURM_ARRAY_TASK_ID" for name, value in env.items() if value == env["RUN_DIR"]]
     in_an_array = (
         f'if [ -n "$SLURM_ARRAY_TASK_ID" ]; then export {ARRAY_TASK}=$SLURM_ARRAY_TASK_ID; {" ".join(own_dirs)}; fi'
     )

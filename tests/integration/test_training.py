@@ -122,10 +122,8 @@ def test_tensorboard(bench, env):
 def test_mlflow_with_no_server(lab, bench, env, uri):
     issue, env = bench.issue(), env | {"MLFLOW_ALLOW_FILE_STORE": "true"}
     store = {"MLFLOW_TRACKING_URI": uri}
-    if uri != "mlruns":
-        # The database is MLflow's default, and is kept because it is there.
-        Path("mlflow.db").touch()
     for seed in (1, 2):
+        # The database is MLflow's default.
         runs = train(bench, env | (store if uri == "mlruns" else {}), issue, PYTHON, "with_mlflow.py", "--seed", seed)
     launches = [run for run in runs if run["id"].startswith("run:")]
     own = ask(env | store, MLFLOW_RUNS)
@@ -143,40 +141,25 @@ def test_mlflow_with_no_server(lab, bench, env, uri):
     assert lab.agent.cli("results", issue, "--json").json["arms"][0]["n"] == 2
 
 
-def test_mlflow_runs_with_no_store_each_get_one(lab, bench, env, tmp_path):
-    """The first leaves its artifacts in `mlruns`, which the next two must not take for a store."""
+def test_two_runs_create_one_mlflow_store(lab, bench, env):
     issue = bench.issue()
-    train(bench, env, issue, "env", "PYTHONPATH=.", PYTHON, "with_mlflow.py", "--seed", 1)
     launch = [sys.executable, "-m", "supervisor", "run", "--issue", str(issue), "--gpus=1", "--estimate=5m", "--"]
     argv = [*launch, PYTHON, "with_mlflow.py", "--seed"]
-    launchers = [subprocess.Popen([*argv, seed], env=lab.agent.env | env) for seed in "23"]
+    launchers = [subprocess.Popen([*argv, seed], env=lab.agent.env | env) for seed in "12"]
     assert [launcher.wait() for launcher in launchers] == [0, 0]
-    listed = bench.listed(issue)
-    assert (len(listed["runs"]), Path("mlflow.db").exists()) == (3, False)
-    for run in listed["runs"]:
-        (database,) = (tmp_path / "state").rglob(f"{run['id'].removeprefix('run:')}/mlflow.db")
-        store = {"MLFLOW_TRACKING_URI": f"sqlite:///{database}"}
-        assert ask(env | store, MLFLOW_RUNS) == {f"seed-{run['name'][-1]}": run["metrics"]}
-        assert lab.agent.cli("runs", "sync", **store).code == 0
-    assert bench.listed(issue)["gpu_hours"] == pytest.approx(listed["gpu_hours"])
-
-
-def test_trainers_that_share_the_runs_tensorboard_folder(bench, env, tmp_path):
-    (run,) = train(bench, env, bench.issue(), PYTHON, "with_trainers.py", 1)
-    assert [run["metrics"]] == ask(env, SCALARS, *(tmp_path / "state").rglob("tensorboard"))
-    (run,) = train(bench, env, bench.issue(), PYTHON, "with_trainers.py", 1, 2)
-    assert run["metrics"] == {"train/epoch": 3}
+    recorded = {f"seed-{run['name'][-1]}": run["metrics"] for run in bench.listed(issue)["runs"]}
+    assert recorded == ask(env | {"MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}, MLFLOW_RUNS)
 
 
 @pytest.mark.parametrize(("task", "options"), [("", ""), ("3", "--sbatch=--array=3")])
-def test_the_tools_of_a_slurm_job_write_in_its_folder(bench, env, tmp_path, task, options):
+def test_the_tools_of_a_slurm_job_are_read(bench, env, tmp_path, task, options):
     cluster, issue = Cluster(bench), bench.issue()
-    scripts = ("with_mlflow.py --seed 1", "with_trainers.py 1", "with_wandb.py 0.1 0")
+    scripts = ("with_mlflow.py --seed 1", "with_tensorboard.py", "with_wandb.py 0.1 0")
     exports = shlex.join(["export", *map("=".join, env.items())])
     cluster.submit(issue, " && ".join([exports, *(f"{PYTHON} {script}" for script in scripts)]), options)
     run = cluster.run_job(issue, task)
     (home,) = (path.parent / task for path in (tmp_path / "state").rglob("submit.sh"))
-    own = ask(env | {"MLFLOW_TRACKING_URI": f"sqlite:///{home}/mlflow.db"}, MLFLOW_RUNS)["seed-1"]
-    own |= ask(env, SCALARS, home / "tensorboard")[0]
+    own = ask(env | {"MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}, MLFLOW_RUNS)["seed-1"]
+    own["first/loss"] = ask(env, SCALARS, "logs/first")[0]["loss"]
     assert {name: run["metrics"][name] for name in own} == own
     assert (run["metrics"]["layer/149"], len([*home.glob("wandb/offline-*/run-*.wandb")])) == (149, 1)

@@ -248,44 +248,30 @@ def test_a_run_whose_config_breaks_a_controlled_line_is_stopped(lab, bench, monk
     assert (run["state"], run["config"]["lr"]) == ("cancelled", 0.5)
 
 
-def test_a_tool_is_pointed_at_the_runs_folder_unless_the_user_chose_a_place():
-    def places(folder, env, discover=True, has_store=False):
-        found = env | run_folder.variables(Path(folder), discover, env, has_store)
-        return [found.get(name) for name in ("WANDB_DIR", "TENSORBOARD_LOGGING_DIR", "MLFLOW_TRACKING_URI")]
-
-    outer = run_folder.variables(Path("/outer"), True, {})
-    assert places("/r", {}) == places("/r", outer) == ["/r", "/r/tensorboard", "sqlite:////r/mlflow.db"]
-    own = {"WANDB_DIR": "w", "TENSORBOARD_LOGGING_DIR": "t", "MLFLOW_TRACKING_URI": "m"}
-    assert places("/r", own) == places("/r", outer | own, has_store=True) == ["w", "t", "m"]
-    assert places("/r", {}, discover=False) == [None] * 3
-    assert places("/r", {}, has_store=True)[2] is places("/r%20", {})[2] is None
-    assert places("/r", outer, has_store=True)[2] == ""
+def test_scripts_find_mlflows_store_and_tensorboards_logs_where_they_would_alone():
+    """MLflow 2 may be unable to use SQLite, and a script may read what an earlier one logged."""
+    assert set(run_folder.variables(Path("/r"), True, {})) == {"RUN_DIR", "PYTHONPATH", "WANDB_DIR"}
 
 
-@pytest.mark.parametrize(
-    ("name", "has_store"),
-    [
-        ("mlflow.db", True),
-        ("mlruns/0/meta.yaml", True),
-        ("mlruns/models/best/meta.yaml", True),
-        ("sub/mlflow.db", True),
-        ("../.env", True),
-        ("lib/tracking.py", True),
-        ("mlruns/0/abc/artifacts/model.txt", False),
-        ("other/mlflow.db", False),
-        ("README.md", False),
-    ],
-)
-def test_a_project_keeps_its_mlflow_store(project, name, has_store):
-    subprocess.run(["git", "init", "--quiet"], check=True)
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text("MLFLOW_TRACKING_URI")
-    assert run_folder.has_mlflow_store("cd sub && python t.py") is has_store
+STORE = """
+import subprocess, sys
+TRY = "import fcntl; fcntl.lockf(open('../runs/mlflow.lock', 'a'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+def others_wait():
+    return subprocess.run([sys.executable, "-I", "-c", TRY]).returncode != 0
+class SqlAlchemyStore:
+    def __init__(self, db_uri):
+        self.others_waited = others_wait()
+"""
 
 
-@pytest.mark.slow
-def test_a_store_that_the_config_names_is_kept_before_it_exists(lab, bench):
-    issue, script = bench.issue(), 'echo "[$MLFLOW_TRACKING_URI]"'
-    assert "[sqlite:///" in bench.run(issue, script).out
-    lab.configure(f"{CONFIG}mlflow:\n  uri: sqlite:///mlflow.db\n")
-    assert "[]" in bench.run(issue, script).out
+@pytest.mark.parametrize("store", ["tracking", "model_registry"])
+def test_runs_open_a_sqlite_store_of_mlflows_in_turn(project, store):
+    (folder := Path("mlflow", "store", store)).mkdir(parents=True)
+    Path("mlflow/__init__.py").touch()
+    (folder / "sqlalchemy_store.py").write_text(STORE)
+    Path("t.py").write_text(
+        f"from mlflow.store.{store}.sqlalchemy_store import *\n"
+        "assert SqlAlchemyStore('sqlite:///mlflow.db').others_waited and not others_wait()\n"
+        "assert not SqlAlchemyStore('postgresql://db').others_waited"
+    )
+    Launch("1", "python t.py").run()

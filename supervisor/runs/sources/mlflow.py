@@ -17,7 +17,7 @@ from supervisor.model.errors import SupervisorError
 from supervisor.model.records import State, Step
 from supervisor.model.relations import Relation
 from supervisor.model.run_config import MlflowConfig
-from supervisor.runs import identity, outputs, run_folder
+from supervisor.runs import identity, outputs
 from supervisor.runs.probe import PART_TAG
 from supervisor.runs.sources.source import Found, Query, Source
 
@@ -38,7 +38,7 @@ class MlflowSource(Source):
 
     def read(self, query: Query) -> Found:
         config = query.config.mlflow or MlflowConfig()
-        uri = config.uri or run_folder.chosen(os.environ, run_folder.MLFLOW_URI)
+        uri = config.uri or os.environ.get("MLFLOW_TRACKING_URI", "")
         if not self.is_configured(query.config) and not uri:
             return Found()
         if not uri:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from supervisor.runs import identity
-from supervisor.runs.notes import MLFLOW_DATABASE
 from supervisor.runs.probe import PART_TAG
 from supervisor.runs.trackers.tracker import Traces, Tracker, Values
 
@@ -26,8 +25,8 @@ class LocalMlflow(Tracker):
 
 
 def _runs(traces: Traces) -> list[MlflowRun]:
-    usual = Path(traces.plan.cwd, traces.plan.mlflow_database), traces.home / MLFLOW_DATABASE
-    databases = {path.resolve() for path in (*usual, *(Path(n.path) for n in traces.noted("sqlite"))) if path.is_file()}
+    usual = Path(traces.plan.cwd, traces.plan.mlflow_database)
+    databases = {path.resolve() for path in (usual, *(Path(n.path) for n in traces.noted("sqlite"))) if path.is_file()}
     folders = [path.parent for path in traces.matching("meta.yaml") if path.with_name("tags").is_dir()]
     if not databases and not folders:
         return []

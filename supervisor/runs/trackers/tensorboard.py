@@ -12,7 +12,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from supervisor.runs.notes import TENSORBOARD
 from supervisor.runs.trackers.tracker import Traces, Tracker, Values
 
 _FLOAT, _DOUBLE = 1, 2  # a tensor's type
@@ -30,14 +29,9 @@ class TensorBoard(Tracker):
 
     def metrics(self, traces: Traces) -> Values:
         """A tag that several folders have, as Keras's `train` and `validation` do, gets its folder's name."""
-        trainings: dict[Path, list[Values]] = {}
+        by_folder: dict[Path, Values] = {}
         for path in traces.matching(*self.patterns):
-            _, scalars, starts_training = _read(path, traces)
-            # TENSORBOARD_LOGGING_DIR gives all the Trainers of a command one folder.
-            if path.parent not in trainings or (starts_training and path.parent == traces.home / TENSORBOARD):
-                trainings.setdefault(path.parent, []).append({})
-            trainings[path.parent][-1].update(scalars)
-        by_folder = {folder: traces.agreed("the Trainers", each) for folder, each in trainings.items()}
+            by_folder.setdefault(path.parent, {}).update(_read(path, traces)[1])
         root = os.path.commonpath(by_folder) if by_folder else ""
         uses = Counter(tag for scalars in by_folder.values() for tag in scalars)
         return {
@@ -48,7 +42,7 @@ class TensorBoard(Tracker):
         }
 
 
-def _read(path: Path, traces: Traces) -> tuple[Values, Values, bool]:
+def _read(path: Path, traces: Traces) -> tuple[Values, Values]:
     size = path.stat().st_size
     try:
         return _settings_and_scalars(path, size if traces.is_over else min(size, HEAD_BYTES))
@@ -57,9 +51,7 @@ def _read(path: Path, traces: Traces) -> tuple[Values, Values, bool]:
 
 
 @lru_cache(maxsize=64)
-def _settings_and_scalars(path: Path, size: int) -> tuple[Values, Values, bool]:
-    """And whether a Trainer began to train in this file, which it does by writing its arguments as text."""
-    starts_training = False
+def _settings_and_scalars(path: Path, size: int) -> tuple[Values, Values]:
     settings: Values = {}
     scalars: Values = {}
     for event in _events(path, size):
@@ -68,13 +60,11 @@ def _settings_and_scalars(path: Path, size: int) -> tuple[Values, Values, bool]:
             tag = value.get(1, b"").decode(errors="replace")
             if tag == "_hparams_/session_start_info":
                 settings |= _hyperparameters(value.get(9, b""))
-            elif tag == "args/text_summary":
-                starts_training = True
             elif 2 in value:
                 scalars[tag] = _single(value[2])
             elif 8 in value and (scalar := _scalar(dict(_fields(value[8])))) is not None:
                 scalars[tag] = scalar
-    return settings, scalars, starts_training
+    return settings, scalars
 
 
 def _events(path: Path, size: int) -> Iterator[bytes]:

@@ -16,7 +16,6 @@ class Traces(Struct, frozen=True):
 
     run_id: str
     part: str  # its job of a multirun or its task of an array, if it is one
-    home: Path  # its $RUN_DIR
     plan: Plan
     files: list[Path]
     notes: list[RunNote]

@@ -10,4 +10,3 @@ with mlflow.start_run(run_name=f"seed-{seed}"):
     mlflow.log_param("lr", 0.1)
     for epoch, metrics in enumerate(train(seed, 0.1)):
         mlflow.log_metrics(metrics, epoch)
-    mlflow.log_text("weights", "model.txt")
