@@ -16,6 +16,7 @@ from supervisor.cli.options import NUMBER, json_option, print_json, print_text, 
 from supervisor.cli.run_options import gpu_count, tell
 from supervisor.model.errors import Outage, Unreadable
 from supervisor.model.records import State, Step
+from supervisor.model.relations import Relation
 from supervisor.parsing.amounts import parse_duration
 from supervisor.runs import family, listing
 from supervisor.runs import messages as wording
@@ -104,9 +105,7 @@ def import_runs(
     hours, unknown = listing.total(export.steps)
     if export.runaways:
         tell(wording.runaways(export.runaways))
-    if unknown:
-        tell(wording.no_gpu_count(unknown))
-    outcome = "Nothing was recorded, because this is a dry run."
+    outcome, uncounted = "Nothing was recorded, because this is a dry run.", unknown
     if issue is not None and not dry_run:
         from supervisor.app.session import Session, issue_in
         from supervisor.runs.reconcile import maybe_twice
@@ -129,6 +128,11 @@ def import_runs(
         if pair := maybe_twice([change.step for change in changes if change.issue == issue], before):
             tell(wording.may_count_twice(issue, *pair))
         outcome = wording.recorded([change.issue for change in changes])
+        # A row that ran inside a recorded job needs no count of its own.
+        inside = {step.id: step for step in (*before, *(c.step for c in changes)) if Relation.INSIDE.of(step)}
+        uncounted = listing.total(inside.get(step.id, step) for step in steps)[1] if unknown else 0
+    if uncounted:
+        tell(wording.no_gpu_count(uncounted))
     if as_json:
         _print_pieces(listing.json_lines(((issue, step) for step in export.steps), hours, unknown, None))
         return

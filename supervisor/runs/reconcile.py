@@ -247,7 +247,7 @@ def _with_hours_divided(steps: list[Step], known: Known) -> list[Step]:
     for step in everything.steps:
         if not (host := everything.host_of(step)) or host.id == step.id:
             continue
-        if step.id in fresh:
+        if step.id in fresh or (host.id in fresh and _has_no_count(step)):
             fresh[step.id] = step = _inside_host(step, host, known.by_id.get(step.id))
         inside[host.id].append(step)
     for host_id, inners in inside.items():
@@ -258,6 +258,10 @@ def _with_hours_divided(steps: list[Step], known: Known) -> list[Step]:
             )
             fresh[host_id] = replace(host, gpu_hours=left, aliases=tuple(dict.fromkeys((*host.aliases, *holds))))
     return list(fresh.values())
+
+
+def _has_no_count(step: Step) -> bool:
+    return step.state.final and recorded_gpu_hours(step) is None and not step.id.startswith(identity.LAUNCHED)
 
 
 def _is_inside(inner: Step, host_id: str) -> bool:

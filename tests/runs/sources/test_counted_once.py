@@ -284,3 +284,15 @@ def test_an_import_warns_once_of_a_row_that_ran_during_a_job(lab, bench, order, 
     assert (bench.listed(issue)["gpu_hours"], said.count("ran at the same time")) == (hours, warnings)
     if warnings:
         assert lab.agent.cli(*shlex.split(said.split("`")[1])[1:]).code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("order", "warnings"), [(1, 1), (-1, 0)])
+def test_a_row_inside_a_job_needs_no_gpu_count_whichever_is_imported_first(bench, order, warnings):
+    issue, rows = bench.issue(), "Name,Created,Runtime,slurm_job_id,acc\na,2025-03-14T10:00:00Z,7200,4712,0.5"
+    said = "".join(bench.imported(issue, text).err for text in [rows, JOB][::order])
+    listed = bench.listed(issue)
+    assert (listed["gpu_hours"], said.count("No GPU count")) == (6, warnings)
+    assert {"acc": 0.5} in [run["metrics"] for run in listed["runs"]]
+    again = bench.imported(issue, rows)
+    assert ("Nothing new" in again.out, again.err) == (True, "")
