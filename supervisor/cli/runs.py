@@ -14,15 +14,13 @@ from msgspec.structs import replace
 from supervisor.cli import amending
 from supervisor.cli.options import NUMBER, json_option, print_json, print_text, repo_option
 from supervisor.cli.run_options import gpu_count, tell
-from supervisor.model.errors import Outage, Unreadable
+from supervisor.model.errors import Unreadable
 from supervisor.model.records import State, Step
-from supervisor.model.relations import Relation
 from supervisor.parsing.amounts import parse_duration
 from supervisor.runs import family, listing
 from supervisor.runs import messages as wording
 from supervisor.runs.sources.files.read import Export, read_export
 from supervisor.runs.sources.files.values import Hints
-from supervisor.runs.sources.files.wandb_export import with_metrics
 
 PREVIEW = 20
 issue_option = click.option("--issue", type=NUMBER, required=True)
@@ -105,34 +103,14 @@ def import_runs(
     hours, unknown = listing.total(export.steps)
     if export.runaways:
         tell(wording.runaways(export.runaways))
-    outcome, uncounted = "Nothing was recorded, because this is a dry run.", unknown
+    outcome = "Nothing was recorded, because this is a dry run."
     if issue is not None and not dry_run:
-        from supervisor.app.session import Session, issue_in
-        from supervisor.runs.reconcile import maybe_twice
-        from supervisor.runs.recording import record_found, without_launches
+        from supervisor.app.session import Session
+        from supervisor.runs.importing import record_export
 
-        session = Session.open(repo)
-        try:
-            outlook = session.look(issue)
-            report, steps, waiting = issue_in(outlook, issue), export.steps, 0
-            if export.is_from_wandb:
-                steps, waiting = without_launches(outlook, issue, with_metrics(steps, report.form.report))
-            changes = record_found(session, outlook, issue, steps)
-        except Outage as error:
-            raise Outage(f"{error} Importing the file again adds whatever is missing.") from None
-        if launched := len(export.steps) - len(steps) - waiting:
-            tell(wording.launched_already(launched))
-        if waiting:
-            tell(wording.may_be_under_way(waiting))
-        before = [step for _, step in family.runs_of([report])]
-        if pair := maybe_twice([change.step for change in changes if change.issue == issue], before):
-            tell(wording.may_count_twice(issue, *pair))
-        outcome = wording.recorded([change.issue for change in changes])
-        # A row that ran inside a recorded job needs no count of its own.
-        inside = {step.id: step for step in (*before, *(c.step for c in changes)) if Relation.INSIDE.of(step)}
-        uncounted = listing.total(inside.get(step.id, step) for step in steps)[1] if unknown else 0
-    if uncounted:
-        tell(wording.no_gpu_count(uncounted))
+        outcome = record_export(Session.open(repo), issue, export, tell)
+    elif unknown:
+        tell(wording.no_gpu_count(unknown))
     if as_json:
         _print_pieces(listing.json_lines(((issue, step) for step in export.steps), hours, unknown, None))
         return
