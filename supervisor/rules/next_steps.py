@@ -57,6 +57,8 @@ def _progress(world: World, issue: Issue, form: Form) -> list[Reason]:
     offered = (pull_report(world, pull) for pull in open_pulls(world, issue))
     # Anyone can open a PR, and that must not take the task from the agent.
     reports = [each for each in offered if not each.obstacles or each.grant or has_role(world, each.pull.author)]
+    # A PR that also closes other issues waits for theirs, which must not hide what this task's own PR waits for.
+    reports = [each for each in reports if each.task == issue.number] or reports
     if form.kind is Kind.CODE and reports:
         return [
             reason

@@ -61,6 +61,18 @@ def test_a_required_check_under_another_name_is_asked_about_with_the_checks_that
     assert assignees(pull.task) == ["owner"]
 
 
+def test_a_hold_on_another_task_hides_no_late_pull_though_a_second_pull_closes_both(lab):
+    held, task = (lab.publish(lab.owner.task()) for _ in range(2))
+    both, own = lab.agent.pull(held), lab.agent.pull(task)
+    lab.agent.call("PATCH", f"pulls/{both}", {"body": f"Closes #{held}, closes #{task}"})
+    lab.reviewer.verdict(own)
+    lab.say(held, "hold")
+    assert "On hold" not in task.card
+    later(lab, 3 * DAY)
+    (question,) = overdue(task)
+    assert f"#{own}" in question
+
+
 def test_the_question_stops_nothing_and_goes_when_the_agent_comes_back(lab):
     pull = red_pull(lab, Merge="agent")
     later(lab, DAY + 60)
