@@ -2,7 +2,7 @@
 
 from supervisor.model.records import Note, Steps
 from supervisor.model.snapshot import Comment, Review, Thread
-from supervisor.model.work import Claim, Memo
+from supervisor.model.work import LEASE, Claim, Memo
 from supervisor.rules.roles import has_role
 from supervisor.rules.trust import is_intact
 from supervisor.rules.world import World
@@ -55,3 +55,8 @@ def holder(found: list[Claim]) -> Claim | None:
     ended = max((claim.after for claim in found), default=0)
     first = next((claim for claim in found if claim.comment.id > ended), None)
     return first if first and not first.released else None
+
+
+def has_live_worker(world: World, thread: Thread) -> bool:
+    claim = holder(claims(world, thread))
+    return claim is not None and world.now - claim.seen < LEASE

@@ -61,8 +61,7 @@ def review_commands(world: World, thread: Thread) -> list[Comment]:
     return [_as_comment(world, thread, each, said) for each in reviews if (said := _said_in(world, thread, each))]
 
 
-@per_thread
-def review_talk(world: World, thread: Thread) -> list[Comment]:
+def _review_talk(world: World, thread: Thread) -> list[Comment]:
     """Reviews that give no command and no objection, as comments."""
     states = ("COMMENTED",) if world.config.approval_merges else ("COMMENTED", "APPROVED")
     return [
@@ -90,7 +89,7 @@ def _as_comment(world: World, thread: Thread, review: Review, parsed: Parsed | N
 @per_thread
 def all_written(world: World, thread: Thread) -> list[Comment]:
     """The comments, and the reviews that are read as comments, oldest first."""
-    reviews = (*review_commands(world, thread), *review_talk(world, thread))
+    reviews = (*review_commands(world, thread), *_review_talk(world, thread))
     return sorted((*reviews, *thread.comments), key=lambda each: (each.id, each.at))
 
 

@@ -168,12 +168,15 @@ class Branch:
     def _carry_over(self) -> None:
         """Put unfinished work on the newest default branch, which may mend what stopped it. Not if that conflicts."""
         work = self._commit(self.tree.snapshot(), "Unfinished work")
-        merged = self.tree.attempt("merge-tree", "--write-tree", work, self.base)
-        if merged.ok:
-            tree = merged.output.strip()
+        if tree := self._merged_tree(work):
             self._check_out(self.tree.git("commit-tree", "-p", self.base, tree, stdin="Carried", env=self._identity()))
             self._start_from(self.base)
             self.fold()
+
+    def _merged_tree(self, commit: str) -> str:
+        """The commit with the default branch merged in. Empty if that conflicts."""
+        merged = self.tree.attempt("merge-tree", "--write-tree", commit, self.base)
+        return merged.output.strip() if merged.ok else ""
 
     def fold(self) -> None:
         """Undo an agent's commits and switches of branch, and keep its files. A merge or rebase stays a merge."""
@@ -208,9 +211,9 @@ class Branch:
     @contextlib.contextmanager
     def as_updated(self) -> Iterator[None]:
         """Meanwhile the branch has the default branch merged in, on this machine alone. Not if that conflicts."""
-        head, merged = self.start, self.tree.attempt("merge-tree", "--write-tree", self.start, self.base)
-        if merged.ok:
-            update = ("commit-tree", "-p", head, "-p", self.base, merged.output.strip())
+        head = self.start
+        if tree := self._merged_tree(head):
+            update = ("commit-tree", "-p", head, "-p", self.base, tree)
             self.reset(self.tree.git(*update, stdin="Update", env=self._identity()))
         try:
             yield

@@ -11,11 +11,10 @@ from supervisor.model.outlook import Announcement, News, PullReport
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Notice
 from supervisor.model.snapshot import CheckState, Pull, Status
-from supervisor.model.work import LEASE
 from supervisor.model.workers import WorkerRuns
 from supervisor.rules.merge.updates import before_update, must_be_up_to_date
 from supervisor.rules.merge.verdicts import verdicts
-from supervisor.rules.notes import claims, holder
+from supervisor.rules.notes import claims, has_live_worker
 from supervisor.rules.roles import has_app, is_agent, is_sweep, is_the_loops, supervisor_login
 from supervisor.rules.trust import card_of, notice
 from supervisor.rules.world import World
@@ -224,8 +223,7 @@ def _has_no_updater(world: World, report: PullReport, place: Place) -> bool:
 
 def _is_in_hand(world: World, report: PullReport) -> bool:
     """A loop may take longer than a turn to try the update and mend it. A person's update would overtake that."""
-    claim = holder(claims(world, world.issues[report.task])) if report.task else None
-    return claim is not None and world.now - claim.seen < LEASE
+    return report.task is not None and has_live_worker(world, world.issues[report.task])
 
 
 def _has_worker(world: World, report: PullReport) -> bool:

@@ -9,10 +9,9 @@ from supervisor.model.outlook import Asked, Asking, Withdrawal
 from supervisor.model.reasons import Due, Party, Reason, Wake, Why, whose_move
 from supervisor.model.records import Ask, Card, Question, Topic
 from supervisor.model.snapshot import Issue, Pull, Thread
-from supervisor.model.work import LEASE
 from supervisor.rules.agenda import Agenda
 from supervisor.rules.budget.steps import entries
-from supervisor.rules.notes import claims, holder
+from supervisor.rules.notes import has_live_worker
 from supervisor.rules.questions import all_asked, question_key, unanswered
 from supervisor.rules.trust import card_of
 from supervisor.rules.waits.progress import began, last_progress
@@ -46,7 +45,7 @@ def overdue(world: World, thread: Thread, pulls: Sequence[Pull], reasons: tuple[
     current = (each for each in asked if since < each.comment.at and turned <= each.comment.at)
     kept = [each for each in current if each.record.evidence == heads][-1:]
     withdrawn = [Withdrawal(each) for each in asked if each not in kept]
-    if asked or _has_live_worker(world, thread):
+    if asked or has_live_worker(world, thread):
         return Agenda(kept, [], withdrawn)
     closed = (_closed_at(each) for each in all_asked(world, thread) if each.record.topic is Topic.OVERDUE)
     since = max(since, turned, *closed)
@@ -70,11 +69,6 @@ def _timed(reasons: tuple[Reason, ...]) -> list[Reason]:
 
 def _closed_at(asked: Asked) -> float:
     return asked.comment.edited_at or asked.comment.at
-
-
-def _has_live_worker(world: World, thread: Thread) -> bool:
-    claim = holder(claims(world, thread))
-    return claim is not None and world.now - claim.seen < LEASE
 
 
 def _stood_still(world: World, pulls: Sequence[Pull], since: float, due: Due) -> bool:
