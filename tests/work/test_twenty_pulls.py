@@ -77,11 +77,17 @@ def is_behind_others(task):
 
 
 @pytest.mark.parametrize(
-    ("at_once", "acceptance", "failed_runs"),
-    [(WORKERS, "test -d src", 2), (TASKS, f"cat src/*.py | {sys.executable} -S -", 0)],
-    ids=["only CI sees the clashes", "all are open at once"],
+    ("at_once", "acceptance", "failed_runs", "most_updates"),
+    [
+        pytest.param(WORKERS, "test -d src", 2, TASKS, id="four at a time, and only CI sees the clashes"),
+        pytest.param(TASKS, "test -d src", 2, TASKS + 1, id="all at once, and only CI sees them"),
+        pytest.param(TASKS, f"cat src/*.py | {sys.executable} -S -", 0, TASKS, id="all at once, and the loop does"),
+    ],
 )
-def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(lab, at_once, acceptance, failed_runs):
+def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(
+    lab, at_once, acceptance, failed_runs, most_updates
+):
+    """Of PRs that are open together, each but the first needs an update. One that fails on it in CI needs another."""
     shop, clones = open_shop(lab)
     start, approved = main_tip(lab), []
     for first in range(0, TASKS, at_once):
@@ -93,5 +99,5 @@ def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(l
     assert len(approved) == len(set(approved)) == 8
     updates = len(shop.judged) - TASKS - 2  # Each PR's first head has a run, and so has each of the two fixes.
     print(f"{updates} CI runs for updates")
-    assert updates <= TASKS
+    assert updates <= most_updates
     assert [outcome for outcome, _ in shop.judged.values()].count("failure") == failed_runs
