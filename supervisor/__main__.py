@@ -1,11 +1,14 @@
 """The `supervisor` command."""
 
+import gc
 import sys
 
 from supervisor.cli.main import run
 
 
 def main() -> None:
+    # Python's default is to look for cycles after every 700 objects, and a command makes many objects and few cycles.
+    gc.set_threshold(50_000)
     sys.exit(run(sys.argv[1:]))
 
 

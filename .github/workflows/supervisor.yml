@@ -117,6 +117,8 @@ jobs:
                       || contains(github.event.comment.body, '暫停')
                       || contains(github.event.comment.body, 'before merging')
                       || contains(github.event.comment.body, 'for merging')
+                      || contains(github.event.comment.body, 'changes requested:')
+                      || contains(github.event.comment.body, 'changes needed:')
                       || startsWith(github.event.comment.body, 'wait')
                       || startsWith(github.event.comment.body, 'please wait')
                       || startsWith(github.event.comment.body, 'not yet')

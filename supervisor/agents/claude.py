@@ -116,7 +116,7 @@ class Claude(Agent):
         return ("--max-budget-usd", f"{max(dollars, 1e-6):.6f}")
 
     def session_in(self, event: Json) -> str:
-        return text(event.get("session_id")) if event.get("subtype") == "init" else ""
+        return text(event.get("session_id")) if event.get("subtype") == "init" or event.get("type") == "result" else ""
 
     def transcript_of(self, session: str, env: Mapping[str, str]) -> str:
         return next(glob.iglob(f"{glob.escape(self.own_folder(env))}/projects/*/{glob.escape(session)}.jsonl"), "")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from supervisor.agents import transcripts
 from supervisor.agents.loose_json import Json, object_on
-from supervisor.agents.prices import Bill, bill_for, cost_at
+from supervisor.agents.prices import NOTHING_USED, Bill, bill_for, cost_at
 from supervisor.agents.protocol import Headless
 from supervisor.agents.usage import ModelUsage, Tally, TurnAllowance, tokens_of
 from supervisor.model.amounts import Amounts, Unit
@@ -59,6 +59,7 @@ class Meter:
         self._reports = self._weighed = 0
         self._looked = self._finished = -math.inf
         self._reports_cost = self._is_over = False
+        self._began, self._is_resumed = time.time(), False
         self.has_stopped = False
 
     def follow(self, cli: Headless, session: str) -> None:
@@ -84,7 +85,8 @@ class Meter:
             for cli in self._clis:
                 for place, event in enumerate(printed):
                     self._count(cli, [usage for usage in cli.usage_in(event, {}) if usage.is_total], place)
-        return self._bill(list(self._tally.calls.values()))
+        calls = list(self._tally.calls.values())
+        return Bill(NOTHING_USED) if self._is_resumed and not calls else self._bill(calls)
 
     def last_events(self, cli: Headless) -> list[Json]:
         """The end of its last session's transcript."""
@@ -94,7 +96,11 @@ class Meter:
     def _take(self, clis: Sequence[Headless], lines: _Lines, data: bytes) -> None:
         for number, event in enumerate(lines.add(data)):
             for cli in clis:
-                self._count(cli, cli.usage_in(event, lines.memory), (id(lines), lines.size, number))
+                usages = cli.usage_in(event, lines.memory)
+                if lines is not self._output and (transcripts.time_of(event) or math.inf) < self._began:
+                    self._is_resumed |= bool(usages)
+                    continue
+                self._count(cli, usages, (id(lines), lines.size, number))
                 if lines is self._output:
                     self.follow(cli, cli.session_in(event))
                 if cli.ends_turn(event) and not self._is_over:
@@ -125,7 +131,7 @@ class Meter:
         """A call in flight is paid for whatever happens, so it is left to end and to give its full count."""
         calls, left = [call for call in self._tally.calls.values() if not call.in_flight], allowance.left
         if left.dollars is None:
-            bill = Bill(Amounts(tokens=max(tokens_of(calls), tokens_of(self._tally.totals.values()))))
+            bill = Bill(Amounts(tokens=max(tokens_of(calls), tokens_of(self._totals()))))
         else:
             bill = self._bill(calls)
         allowance.seen = allowance.spent + bill.used
@@ -138,9 +144,13 @@ class Meter:
             return not self._reports_cost or sum(cost_at(DEAREST, call) for call in calls) >= left.dollars
         return bill.used[Unit.DOLLARS] >= left.dollars
 
+    def _totals(self) -> list[ModelUsage]:
+        """Those of a resumed session include its earlier turns."""
+        return [] if self._is_resumed else list(self._tally.totals.values())
+
     def _bill(self, calls: Sequence[ModelUsage]) -> Bill:
         """Its own totals are believed where they have its cost, or more tokens than the calls that were seen."""
-        totals, model = list(self._tally.totals.values()), calls[-1].model if calls else ""
+        totals, model = self._totals(), calls[-1].model if calls else ""
         missed, has_cost = tokens_of(totals) - tokens_of(calls), any(total.dollars is not None for total in totals)
         if not calls or missed > 0 or (missed == 0 and has_cost):
             return bill_for(totals, self._prices, model or self._model)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from supervisor.agents.usage import ModelUsage
-from supervisor.model.amounts import Amounts
+from supervisor.model.amounts import Amounts, Unit
 from supervisor.model.prices import UNNAMED_MODEL, Price
 
 LONGEST_NAME = 100
@@ -18,6 +18,7 @@ class Bill(Struct, frozen=True):
 
     used: Amounts = Amounts()
     unpriced: tuple[str, ...] = ()
+    unreported: tuple[Unit, ...] = ()  # of these, `used` has only what the agents before the last reported
 
     def __add__(self, other: "Bill") -> "Bill":
         return Bill(self.used + other.used, tuple(dict.fromkeys(self.unpriced + other.unpriced)))

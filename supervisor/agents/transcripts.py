@@ -51,12 +51,14 @@ def last_words(host: str, transcript: str) -> list[str]:
 
 def last_reply_time(host: str, transcript: str) -> float | None:
     reports = ((event, _host(host).usage_in(event, {})) for event in latest(transcript))
-    stamps = [
-        event.get("timestamp") for event, found in reports if any(each.tokens and not each.is_total for each in found)
-    ]
+    replies = [event for event, found in reports if any(each.tokens and not each.is_total for each in found)]
+    return time_of(replies[-1]) if replies else None
+
+
+def time_of(event: Json) -> float | None:
     try:
-        return datetime.fromisoformat(str(stamps[-1])).timestamp()
-    except (IndexError, ValueError):
+        return datetime.fromisoformat(str(event.get("timestamp"))).timestamp()
+    except ValueError:
         return None
 
 

@@ -104,6 +104,11 @@ class Lease:
         with self._writing, contextlib.suppress(SupervisorError):
             self._comments.rewrite(self.comment, *claim_note(self._claimant, self._beat, ending), wake, is_last)
 
+    def restate(self, github: GitHub, ending: Ending, wake: bool) -> None:
+        """Write a released claim again, which was left to resume."""
+        self._beat += 1
+        self._comments.through(github).rewrite(self.comment, *claim_note(self._claimant, self._beat, ending), wake)
+
     def _withdraw(self) -> None:
         if self._resumed:
             self.release(Ending("nothing more."), resumes=True)

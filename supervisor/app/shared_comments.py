@@ -8,7 +8,7 @@ import copy as copying
 import hashlib
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -88,6 +88,17 @@ class SharedComments:
             self._send(self._place(step, Written(now, int(now))), wake, step.id)
         return now
 
+    def add_finished(self, steps: Sequence[Step], seen: Thread, wake: bool) -> bool:
+        """Record steps that were never reserved, such as a multirun's jobs. False if it cannot write to its disk."""
+        with suppress(OSError), self._locked():
+            self._compare(seen)
+            now = round(self.github.now(), 3)
+            copies = (self._place_anew(step, Written(now, int(now))) for step in steps)
+            for copy in {each.series: each for each in copies}.values():
+                self._send(copy, wake, *(step.id for step in steps))
+            return True
+        return False
+
     def update(self, step: Step, wake: bool = False) -> float | None:
         """Rewrite a step, and return when. None if this machine does not have it, or cannot write to its disk."""
         with suppress(OSError), self._locked():
@@ -102,7 +113,7 @@ class SharedComments:
                 # It is in both comments before it leaves the first, so that it always counts.
                 written = self._send(self._place(step, times), wake, step.id)
                 copy.drop(step.id)
-                self._send(copy, False, "")
+                self._send(copy, False)
                 return written
         return None
 
@@ -111,7 +122,7 @@ class SharedComments:
         with self._writing():
             if copy := self._copy_with(step_id):
                 copy.drop(step_id)
-                self._send(copy, False, "")
+                self._send(copy, False)
 
     def begin(self, heading: str, note: Note, seen: Thread) -> int:
         """Post a new comment for a note, such as a claim, and return its id. The steps that follow go in it too."""
@@ -119,7 +130,7 @@ class SharedComments:
             self._compare(seen)
             self._kept.copies.append(copy := _Copy(note=note, heading=heading))
             try:
-                self._send(copy, False, "")
+                self._send(copy, False)
             except GitHubError:
                 self._kept.copies.remove(copy)
                 self._save()
@@ -168,7 +179,7 @@ class SharedComments:
             copy = next((each for each in self._kept.copies if each.comment == comment), None)
             if copy and copy.steps:
                 copy.heading, copy.note = "", None
-                self._send(copy, False, "")
+                self._send(copy, False)
             elif copy:
                 self._kept.copies.remove(copy)
                 self._save()
@@ -176,6 +187,12 @@ class SharedComments:
 
     def _copy_with(self, step_id: str) -> _Copy | None:
         return next((copy for copy in reversed(self._kept.copies) if step_id in copy.steps), None)
+
+    def _place_anew(self, step: Step, times: Written) -> _Copy:
+        """A copy may have the step already, if GitHub never got it or its comment was deleted."""
+        if copy := self._copy_with(step.id):
+            copy.drop(step.id)
+        return self._place(step, times)
 
     def _place(self, step: Step, times: Written) -> _Copy:
         copies = self._kept.copies
@@ -208,7 +225,7 @@ class SharedComments:
             if is_ours and (found.record.revision > copy.revision or (is_done and is_shown and is_old)):
                 self._kept.copies.remove(copy)
 
-    def _send(self, copy: _Copy, wake: bool, step_id: str) -> float:
+    def _send(self, copy: _Copy, wake: bool, *step_ids: str) -> float:
         copy.revision += 1
         self._save()
         if copy.comment:
@@ -218,7 +235,7 @@ class SharedComments:
                 if error.status != 404:
                     raise
             # The card remembers what a deleted comment had used, so only what it had yet to settle is posted again.
-            for step in [step for step in copy.steps.values() if step.state.final and step.id != step_id]:
+            for step in [step for step in copy.steps.values() if step.state.final and step.id not in step_ids]:
                 copy.drop(step.id)
             copy.comment, copy.note, copy.heading = 0, None, ""
         if not (copy.steps or copy.note):

@@ -248,12 +248,18 @@ def _may_raise(study: Form | None, step: Step) -> bool:
 
 
 def record(session: Session, number: int, steps: Sequence[Step], wake: bool = True) -> list[Step]:
-    """Record steps from elsewhere in as few comments as hold them, and return those that were new or different."""
+    """Record steps from elsewhere in as few comments as hold them, and return those that were new or different.
+
+    The jobs of a launch go in the machine's shared comment.
+    """
     snapshot = session.read(number)
     issue_in(session.decide(snapshot), number)
     comments = session.apply(snapshot, lambda world: list(step_comments(world, world.issues[number])))
     known = {step.id: step for _, recorded in comments for step in recorded}
     fresh = [step for step in steps if known.get(step.id) != step]
+    are_jobs = fresh and all(step.id.startswith("run:") and step.id not in known for step in fresh)
+    if are_jobs and SharedComments(session, number).add_finished(fresh, snapshot.threads[number], wake):
+        return fresh
     batches = _batches(fresh)
     for batch in batches:
         writer.post_comment(session.github, number, steps_comment(batch, cost(batch), wake and batch is batches[-1]))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from supervisor.github import checks, queries
-from supervisor.github.payloads.checks import check_of, workflow_run
+from supervisor.github.payloads.checks import check_of, has_failed, workflow_run
 from supervisor.github.payloads.threads import described_closes
 from supervisor.github.payloads.values import Node, items, local_number
 from supervisor.github.reader import BATCH_PULLS, PAGE, Reader
@@ -13,7 +13,7 @@ from supervisor.github.transport import GitHub
 from supervisor.model.commits import ALARM_LABEL, Commit, CommitChecks, Origin
 from supervisor.model.config import GATE_CONTEXT
 from supervisor.model.facts import Facts
-from supervisor.model.snapshot import Check, Issue, Repo
+from supervisor.model.snapshot import Check, CheckState, Issue, Repo
 
 
 def read_commits(github: GitHub, needs: Sequence[CommitChecks]) -> Facts:
@@ -33,12 +33,15 @@ def _commit(reader: Reader, need: CommitChecks, node: Node | None) -> Commit:
     rows = _rows(reader, need.sha, node)
     seen = [row for row in rows if row and row.get("context", "").lower() != GATE_CONTEXT]
     suites = {row["checkSuite"]["databaseId"]: row["checkSuite"] for row in seen if "checkSuite" in row}
+    failed = (each for each in items(node, "checkSuites") if each["workflowRun"] and has_failed(each))
+    jobless = (workflow_run(each) for each in failed if each["databaseId"] not in suites)
+    unstarted = [replace(run, name=run.file, outcome=CheckState.FAILURE) for run in jobless if run.event == need.event]
     commit = Commit(
         sha=need.sha,
         tree=node["tree"]["oid"],
         parent=next((parent["oid"] for parent in items(node, "parents")), ""),
-        checks=tuple(map(check_of, seen)),
-        runs=tuple(workflow_run(suite) for suite in suites.values() if suite["workflowRun"]),
+        checks=(*map(check_of, seen), *unstarted),
+        runs=(*(workflow_run(suite) for suite in suites.values() if suite["workflowRun"]), *unstarted),
         origin=_origin(node, need.sha, reader.repo),
     )
     if None in rows and (listed := checks.from_actions(reader.github, need.sha, need.event)):

@@ -114,7 +114,8 @@ def read_recent(reader: Reader, trigger: Trigger | None) -> list[Recent]:
 def facts_in(recent: list[Recent], now: float) -> Facts:
     """The history of the event's issue came along. Within its last edit's second it may not have been final."""
     nodes = (each.lineage[0] for each in recent if each.lineage[0].get("lastEditedAt"))
-    dated = ((node, time_of(node["lastEditedAt"])) for node in nodes)
+    whole = (node for node in nodes if (edits := node["userContentEdits"]) and not edits["pageInfo"]["hasNextPage"])
+    dated = ((node, time_of(node["lastEditedAt"])) for node in whole)
     return {Edits(node["number"], at): edits_of(node) for node, at in dated if at < now - 2}
 
 

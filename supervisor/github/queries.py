@@ -56,6 +56,8 @@ def _timeline(events: dict[str, str]) -> tuple[str, str]:
 
 
 _RUN = "workflowRun { event runAttempt url workflow { name resourcePath } }"
+# Those of a commit's own push come first. Each later sweep adds one to the default branch's tip.
+_FIRST_SUITES = "checkSuites(first: 20)"
 _CHECKS = f"""__typename
   ... on CheckRun {{ databaseId name status conclusion title summary text startedAt completedAt permalink
     checkSuite {{ databaseId app {{ slug }} {_RUN} }} }}
@@ -132,7 +134,7 @@ _REPOSITORY = f"""nameWithOwner url squashMergeAllowed mergeCommitAllowed rebase
   defaultBranchRef {{ name target {{ oid }} }}
   ruled: defaultBranchRef {{ name rules(first: 15) {{ pageInfo {{ hasNextPage }} nodes {{ {_STRICT} }} }} }}
   latest: object(expression: "HEAD") {{
-    ... on Commit {{ history(first: {RECENT_COMMITS}) {{ nodes {{
+    ... on Commit {{ {_FIRST_SUITES} {{ nodes {{ conclusion }} }} history(first: {RECENT_COMMITS}) {{ nodes {{
       oid statusCheckRollup {{ state }} status {{ contexts {{ creator {_ACTOR} }} }} }} }} }} }}
   workflows: object(expression: "HEAD:{WORKFLOWS_DIR}") {{ oid }}
   config: object(expression: "HEAD:{CONFIG_PATH}") {{ __typename ... on Blob {{ text isTruncated }} }}"""
@@ -178,8 +180,9 @@ def mergeability(count: int) -> str:
     return _query(_numbers(count), body)
 
 
-_EDITS = f"lastEditedAt userContentEdits(first: 100) {{ nodes {{ editedAt editor {_ACTOR} }} }}"
-EDITS = _query(", $number: Int!", f"issue(number: $number) {{ {_EDITS} }}")
+_EDIT = f"nodes {{ editedAt editor {_ACTOR} }}"
+_EDITS = f"lastEditedAt userContentEdits(first: $size) {{ pageInfo {{ hasNextPage }} {_EDIT} }}"
+EDITS = _query(", $number: Int!", f"issue(number: $number) {{ userContentEdits(first: 100) {{ {_EDIT} }} }}")
 _DESCRIPTIONS = "userContentEdits(first: 100) { nodes { editedAt deletedAt diff } }"
 DESCRIPTIONS = _query(", $number: Int!", f"pullRequest(number: $number) {{ {_DESCRIPTIONS} }}")
 LINE_THREADS = _query(
@@ -226,6 +229,7 @@ def commits(count: int) -> str:
     pull = f"{_LINK} body lastEditedAt mergedAt baseRefName headRefOid mergeCommit {{ oid }}"
     check = f"{_CHECKS} ... on CheckRun {{ checkSuite {{ status conclusion createdAt }} }}"
     fields = f"""tree {{ oid }} {_PARENTS} associatedPullRequests(first: 10) {{ nodes {{ {pull} }} }}
+      {_FIRST_SUITES} {{ nodes {{ databaseId status conclusion createdAt {_RUN} }} }}
       statusCheckRollup {{ contexts(first: $size, after: $after) {{ {_PAGE} nodes {{ {check} }} }} }}"""
     return _objects(count, f"... on Commit {{ {fields} }}", ", $size: Int!, $after: String")
 

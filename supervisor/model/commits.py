@@ -17,6 +17,8 @@ class Origin(Struct, frozen=True):
 
 
 class Commit(Struct, frozen=True):
+    """A workflow that failed before its first job is among the `checks`, under the name of its file."""
+
     sha: str
     tree: str = ""
     parent: str = ""  # the first

@@ -40,6 +40,7 @@ class Problem(Struct, frozen=True):
 class Arm(Struct, frozen=True):
     name: str
     settings: tuple[tuple[str, str], ...]
+    pluses: tuple[tuple[str, str], ...] = ()  # the keys that are written with Hydra's `+` or `++`, and with which
 
 
 class Controlled(Struct, frozen=True, cache_hash=True):

@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from msgspec import Struct
 
 IDLE_SECONDS = 600
+FRONT = 1  # a revert's ticket has this in place of the time when it joined
 
 
 class Awaited(StrEnum):

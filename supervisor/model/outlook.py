@@ -94,6 +94,7 @@ class News(StrEnum):
     RUNS_DONE = auto()
     RESULTS = auto()
     MENTION = auto()
+    ANSWERED = auto()
     NO_PRICE = auto()
     LABEL_HINT = auto()
     FIELDS_HINT = auto()

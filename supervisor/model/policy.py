@@ -184,6 +184,8 @@ class AgentSession(Struct, frozen=True, kw_only=True):
     baseline: str = ""  # where its standing policy starts from, until one passes
     known: str = ""  # its first commit, then the files that last passed: for a turn whose start no hook announces
     turn_files: str = ""  # the files as the turn found them, if a hook saw it start
+    turn_unseen: str = ""  # the state of what `turn_files` misses
+    baseline_unseen: str = ""  # and of what `baseline` misses
 
 
 class CommittedRules(Struct, frozen=True):

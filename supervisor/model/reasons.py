@@ -257,8 +257,8 @@ class Why(StrEnum):
     NOT_HELD = "not_held", Party.PERSON, Wake.REPLY, Due.NOW
     COMMIT_IN_DOUBT = "commit_in_doubt", Party.PERSON, Wake.REPLY, Due.NOW
     # Work.
-    BLOCKED_BY = "blocked_by", Party.NOBODY, Wake.OTHER, Due.WEEK  # nobody may have started the other issue
-    BLOCKER_ABANDONED = "blocker_abandoned", Party.PERSON, Wake.INBOX, Due.NOW
+    BLOCKED_BY = "blocked_by", Party.NOBODY, Wake.OTHER, Due.WEEK, OnMerge.OVERRIDES  # nobody may start the other
+    BLOCKER_ABANDONED = "blocker_abandoned", Party.PERSON, Wake.INBOX, Due.NOW, OnMerge.OVERRIDES
     CHECKS_FAIL_ALREADY = "checks_fail_already", Party.NOBODY, Wake.OTHER, Due.WEEK  # another task has the question
     RUNNING = "running", Party.NOBODY, Wake.EVENT, Due.DAY
     SUB_ISSUES_OPEN = "sub_issues_open", Party.NOBODY, Wake.OTHER, Due.NEVER

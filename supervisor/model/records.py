@@ -5,6 +5,7 @@ Times are seconds since the epoch.
 """
 
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
@@ -37,7 +38,7 @@ class State(StrEnum):
     FAILED = "failed"
     CANCELLED = "cancelled"  # also preempted, or lost with its node: it costs, but is not the work's failure
 
-    @property
+    @cached_property
     def final(self) -> bool:
         return self in (State.REFUSED, State.SUCCEEDED, State.FAILED, State.CANCELLED)
 
@@ -74,6 +75,8 @@ class Step(Part, frozen=True):
     unpriced: tuple[str, ...] = ()  # models that the turn used, and that had no price
     unserved: bool = False  # no model served the turn, so it spends no round
     retry_at: Size = 0  # of an unserved turn: when to try again, or 0 if no wait would help
+    reported_gpu_hours: Size | None = None  # its whole cost, where a job and the runs in it share their hours
+    seconds: Size = 0  # the length of an imported run, where neither its times nor its GPU hours give it
 
     @property
     def is_run_under_way(self) -> bool:
@@ -126,6 +129,11 @@ class Ask(Stored, frozen=True, tag="ask"):
     pull: int = 0  # the PR that the loop's question is about
     options: tuple[str, ...] = ()
     tip: str = ""  # the question lapses once the default branch is at another commit
+    head: str = ""  # the question lapses once `pull` has another head, or its checks have passed
+
+    @property
+    def can_lapse(self) -> bool:
+        return bool(self.tip or self.head)
 
 
 class Relay(Stored, frozen=True, tag="relay"):

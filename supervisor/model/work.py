@@ -15,6 +15,7 @@ from supervisor.model.snapshot import Check, Comment, Repo, Review
 PLAN = "plan"  # the note that a planner writes
 LOOP_TURN_PREFIX = "work:"  # of the ids of the loop's turns
 LEASE = 600  # seconds for which a claim holds after it was last written
+WATCH = 1800  # the same, for a loop's word that it comes back for the PR's turn in line
 
 
 class TurnKind(StrEnum):
@@ -78,6 +79,8 @@ class Ending(Struct, frozen=True):
     head: str = ""
     awaits: int = 0
     tip: str = ""
+    watches: bool = False
+    retry_at: int = 0
 
 
 class Claim(Struct, frozen=True):
@@ -94,6 +97,8 @@ class Claim(Struct, frozen=True):
     tip: str = ""  # of the default branch, when they did
     by_job: bool = False  # its comment passes from one job of the worker workflow to the next
     stops: int = 0  # earlier claims in this comment that ended at a gate, or to wait for another task
+    watches: bool = False  # its loop is still running, and takes the PR's turn in line
+    retry_at: int = 0  # if an outage of GitHub ended it
 
     @property
     def seen(self) -> float:
@@ -113,6 +118,7 @@ class Situation(Struct, frozen=True, kw_only=True):
     reasons: tuple[Reason, ...]
     others: tuple[int, ...]  # open PRs for it by other people with a role
     failed: tuple[Check, ...]  # the newest runs of required checks that did not pass
+    passed_on_default: tuple[Check, ...] = ()  # later passes of those checks there, if a worker has left the task
     objection: Comment | Review | None  # the newest verdict, if it asks for changes
     uncounted: Comment | None  # the loop's own verdict on the head, where it does not count
     line_threads: tuple[LineThread, ...] = ()  # approvers' comments on lines that no approver has resolved

@@ -10,6 +10,10 @@ _CODE = re.compile(r"`[^`]*+`")
 # A flag, an operator, a variable, or a first word that is a path or an assignment.
 _SHELL = re.compile(r"(?:^|\s)--?[a-zA-Z]|&&|\|\||\s[|<>]\s?[a-z/]|\$[({A-Za-z]|^[^\s`]*[/=]")
 _TAKES_A_FILE = re.compile(r"\S+ \S*(?:/|\.[a-zA-Z])\S*")
+# "Returns 404 if id > max" and "UTF-8 files load", but not PowerShell's "Invoke-Build test all".
+_SENTENCE = re.compile(
+    r"[A-Z][a-z]{2,}(?:s|ing) \S+ \S|(?![A-Z][a-z]+-[A-Z][a-z])[A-Z]\w*(?:-\w+|/[A-Z]\w*)+(?: [a-z]+){2}(?![\w/=-])"
+)
 _CAPITALISED_PROGRAMS = {"R", "Rscript", "RScript", "MSBuild", "Xvfb", "Unity", "Rterm", "Pkg"}
 # No program has one of these names.
 _OPENERS = {"a", "all", "an", "any", "each", "every", "existing", "it", "must", "no", "should", "the", "there", "when"}
@@ -20,7 +24,7 @@ def is_prose(line: str) -> bool:
     text = _CODE.sub("`code`", line)
     words = text.split()
     first = words[0].rstrip(":,")
-    if first.lower() in _OPENERS and words[1:]:
+    if (first.lower() in _OPENERS and words[1:]) or _SENTENCE.match(text):
         return True
     if _SHELL.search(text) or first in _CAPITALISED_PROGRAMS or _TAKES_A_FILE.fullmatch(text):
         return False

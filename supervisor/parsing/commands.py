@@ -5,7 +5,17 @@ import re
 from msgspec.structs import replace
 
 from supervisor.model.amounts import Unit
-from supervisor.model.commands import LOOP_SIGNATURE, Assent, Command, NearMiss, Parsed, Verb, VerdictLine
+from supervisor.model.commands import (
+    FRIENDLY_SINCE,
+    LOOP_SIGNATURE,
+    Assent,
+    Command,
+    FourLines,
+    NearMiss,
+    Parsed,
+    Verb,
+    VerdictLine,
+)
 from supervisor.model.errors import Unreadable
 from supervisor.model.records import Relay
 from supervisor.parsing.amounts import parse_amounts
@@ -45,6 +55,10 @@ _OBJECT = re.compile(
     _FLAGS,
 )
 _NO_CHANGES = re.compile(r"(?:(?:none|nothing)(?: needed| required)?|n/a|lgtm|looks? (?:good|fine))[.!]?", _FLAGS)
+_NAMES = re.compile(r"(?>(?:@[\w-]++(?:\[bot\])?(?>(?:(?! {4})[\s,:])+))+)")
+_CHANGES_ASKED = re.compile(r"^(?:changes (?:requested|needed)|request(?:ed|ing)? changes)(?= ?[:：])", _FLAGS)
+_SETS_OFF = re.compile(r"```|~~~|<(?:pre|code|blockquote|details)\b", _FLAGS)
+_QUOTE = re.compile(r"^ *+>.*+(?>(?:\n[^\S\n]*+.++)*)", re.MULTILINE)  # it runs on to the next empty line
 _NUMBER = r"#([1-9]\d{0,8})(?!\w)"
 _MERGE = re.compile(rf"(?P<numbers>(?>(?:(?:,? and |, ?| ?){_NUMBER})*))(?: ?@ ?(?P<sha>[0-9a-f]{{7,40}}))?", _FLAGS)
 _FILLER = (
@@ -81,7 +95,30 @@ def parse_comment(body: str) -> Parsed | None:
     # Most comments are records, and of those only a relayed word is a person's.
     is_persons = visible(body) == body or isinstance(read_record(body), Relay)
     friendly = _among_pleasantries(body) if is_persons else None
-    return friendly if isinstance(friendly, Command) else plain or friendly
+    if isinstance(friendly, Command):
+        return friendly
+    return plain or (_stop_in_other_words(body) if is_persons else None) or friendly
+
+
+def _stop_in_other_words(body: str) -> Command | FourLines | None:
+    """What only stops work may start by naming somebody, and a question may have words above it."""
+    rest = _CHANGES_ASKED.sub("changes", without_names(body.lstrip()), count=1)
+    said = _plainly(rest, first) if (first := _FIRST_LINE.match(rest)) and not _is_code(first[1]) else None
+    if isinstance(said, Command) and said.verb in (Verb.HOLD, Verb.CHANGES):
+        return replace(said, friendly=True)
+    lines = own_lines(rest)
+    start = next((at for at, line in enumerate(lines) if starts_a_question(line)), None)
+    if start is None or any(map(_SETS_OFF.search, lines[:start])):
+        return None
+    if lines[start] not in _QUOTE.sub("", unix_lines(rest)):
+        return None
+    question = parse_four_lines("\n".join(lines[start:]))
+    return question and replace(question, since=FRIENDLY_SINCE)
+
+
+def without_names(text: str) -> str:
+    """The text less the mentions that it starts with."""
+    return text[named.end() :] if (named := _NAMES.match(text)) else text
 
 
 def _is_code(line: str) -> bool:
@@ -142,8 +179,8 @@ def says_yes_at_length(body: str) -> bool:
 
 
 def _has_afterthought(text: str) -> bool:
-    """Whether a line below a mail's quote, or below dashes, may take back what stands above."""
-    below = re.findall(r"^(?:>.*|-- ?|—)\n\s*+([^>\n].*)", text, re.MULTILINE)
+    """Whether a line below a mail's quote, its signature or dashes may take back what stands above."""
+    below = re.findall(r"^(?:>.*|-- ?|—|Sent from .*|发自我的.*)\n\s*+([^>\n].*)", text, re.MULTILINE)
     return any(has_doubt(as_seen(line[:MAX_LINE])) and not _EMAIL_TAIL.match(line) for line in below)
 
 

@@ -11,16 +11,25 @@ MOST_OPTIONS = 9
 MOST_LINES = 200
 
 _NAMES = ("blocked", "evidence", "options?", "recommend(?:ed|ation)?")
+_ASIDE = r"(?: ?[(（][^()（）]{1,40}[)）])?"
 _PLAIN = [re.compile(rf" {{0,3}}(?:\*\*)?(?:{name})(?:\*\*)? ?[:：](?:\*\*(?=\s))?(.*)", re.I) for name in _NAMES]
 _DECORATED = [
     re.compile(
-        rf" {{0,3}}(?:[-*+] |#{{1,6}} )?[*_]{{0,2}}(?:{name})[*_]{{0,2}} ?(?:[:：](?:[*_]{{1,2}}(?!\S))?(.*)|$)", re.I
+        rf" {{0,3}}(?:[-*+] |#{{1,6}} )?[*_]{{0,2}}(?:{name})[*_]{{0,2}}{_ASIDE}[*_]{{0,2}} ?"
+        r"(?:[:：](?:[*_]{1,2}(?!\S))?(.*)|$)",
+        re.I,
     )
     for name in _NAMES
 ]
 _ITEM = re.compile(
-    r"(\s*+)(?:([-*+•])\s++(?:\[[ xX]\]\s++)?)?(?:\**(?:option )?[(（]?([1-9a-i])[)）.、:]\**(?:\s++|(?![ -~])))?", re.I
+    r"(\s*+)(?:([-*+•]|#{1,6})\s++(?:\[[ xX]\]\s++)?)?"
+    r"(?:\**(?P<named>option )?[(（]?(?P<label>[1-9a-i])\**(?:[)）.、:：]|(?(named)(?: [-—–]|$)|(?!)))"
+    r"\**(?:\s++|(?![ -~])))?",
+    re.I,
 )
+_COMMA = r"(?<!\d),|,(?!\d{3}\b)"  # not the one in 1,000
+_LABEL = r"(?i)\W*(?:option )?[1-9a-i]\W*"
+_RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 
 
 def parse_four_lines(body: str) -> FourLines | None:
@@ -43,47 +52,77 @@ def _plain(lines: list[str]) -> FourLines | None:
 def _by_hand(lines: list[str]) -> FourLines | None:
     """The four parts in order, each of any number of lines."""
     parts: list[list[str]] = []
+    has_options_heading = any(map(_DECORATED[2].match, lines))
     for line in lines:
         if len(parts) < 4 and (found := _DECORATED[len(parts)].match(line)):
             parts.append([found[1].strip()] if (found[1] or "").strip() else [])
+        elif len(parts) == 2 and not has_options_heading and (found := _ITEM.match(line)) and found["named"]:
+            parts.append([line])
         elif parts:
             parts[-1].append(line)
     if len(parts) < 4 or not parts[0] or not parts[2]:
         return None
     options = _options(parts[2])
-    if not 1 <= len(options) <= MOST_OPTIONS:
+    if not (any(options) and len(options) <= MOST_OPTIONS):
         return None
     blocked, evidence = (" ".join(line.strip() for line in part) for part in parts[:2])
     return FourLines(blocked, evidence, options, "".join(parts[3][:1]).strip(), FRIENDLY_SINCE)
 
 
 def _options(lines: list[str]) -> tuple[str, ...]:
-    if len(lines) > 1:
+    lines = _without_table(lines)
+    if len(lines) > 1 and len(_in_a_row(lines[0])) <= 1:
         return tuple(filter(None, _listed(lines)))
-    text = re.sub(r"^\s*[-*+•]\s+", "", lines[0]).strip()
-    for labels in ("123456789", "ABCDEFGHI", "abcdefghi"):
-        if options := _marked(re.sub(r"\*\*|\b[Oo]ption (?=\w[).:])", "", text), labels, ":"):
-            return options
-    for separator in ("[;；]", r" \| ", " / ", ",? or |[,，、] ?|或者?", " vs\\.? "):
+    text = " ".join(re.sub(r"^\s*[-*+•]\s+", "", line).strip() for line in lines)
+    if options := _in_a_row(text):
+        return options
+    for separator in ("[;；]", r" \| ", " / ", rf",? or |(?:{_COMMA}|[，、]) ?|或者?", " vs\\.? "):
         if len(options := tuple(filter(None, _split(text, separator)))) > 1:
             return options
     return (text,)
 
 
+def _without_table(lines: list[str]) -> list[str]:
+    """A table's rows as a list, and no line that only draws a rule. A table below a list only compares its items."""
+    rule = next((index for index, line in enumerate(lines) if "|" in line and _RULE.fullmatch(line)), None)
+    if rule is None or _first_item(lines[:rule]):
+        return [line for line in lines if not _RULE.fullmatch(line)]
+    rows = ([cell.strip() for cell in line.strip().strip("|").split("|")] for line in lines[rule + 1 :] if "|" in line)
+    return [f"- {': '.join(cells[1:] if re.fullmatch(_LABEL, cells[0]) else cells)}" for cells in rows]
+
+
+def _in_a_row(text: str) -> tuple[str, ...]:
+    text = re.sub(r"\*\*|\b[Oo]ption (?=\w\**[).:])", "", text.strip())
+    return next(filter(None, (_marked(text, labels, ":") for labels in ("123456789", "ABCDEFGHI", "abcdefghi"))), ())
+
+
 def _listed(lines: list[str]) -> Iterator[str]:
     """A list's items. A line with no mark, or a deeper one, goes on with the item before it."""
     marks = [found for line in lines if (found := _ITEM.match(line))]
-    first = next((found for found in marks if found[2] or found[3]), None)
-    if first is None:
-        yield from (line.strip() for line in lines)
+    if (first := _first_item(lines)) is None:
+        yield from (line.strip() for line in lines[lines[0].endswith((":", "：")) :])
         return
     item = ""
-    for found in marks[marks.index(first) :]:
-        is_like_first = len(found[1]) <= len(first[1]) + 1 and (found[3] if first[3] else found[2])
+    for found in marks[lines.index(first.string) :]:
+        is_like_first = len(found[1]) <= len(first[1]) + 1 and _kind(found) == _kind(first)
         if is_like_first:
             yield item
-        item = found.string[found.end() :] if is_like_first else f"{item} {found.string.strip()}"
+        item = found.string[found.end() :] if is_like_first else f"{item} {found.string.strip()}".lstrip()
     yield item
+
+
+def _first_item(lines: list[str]) -> re.Match[str] | None:
+    """One heading by itself is a title."""
+    marks = [found for line in lines if (found := _ITEM.match(line)) and (found[2] or found["label"])]
+    headings = [found for found in marks if not found["label"] and found[2].startswith("#")]
+    return next((found for found in marks if headings != [found]), None)
+
+
+def _kind(mark: re.Match[str]) -> object:
+    """The steps `1.` and `2.` under `Option A` are no options, and nor are the bullets under a heading."""
+    if mark["label"]:
+        return bool(mark["named"]), mark["label"].isdigit()
+    return mark[2] and mark[2].startswith("#")
 
 
 def _split(text: str, separator: str) -> Iterator[str]:

@@ -104,11 +104,18 @@ _CONDITION = (
 _DOUBT = re.compile(
     rf"{_CONDITION}|\b(?:no|nope|not|never|don'?t|cancel|undo|kidding|today)\b|[不别別勿等但先再才]", _FLAGS
 )
+_REQUESTS = (
+    "add|address|ask|bump|change|check|clean|consider|delete|do|drop|fix|get|keep|leave|let(?!'?s)|make|move|rebase"
+    "|remember|remove|rename|replace|resolve|revert|run|see|squash|update|use"
+)
 _PUTS_OFF = re.compile(
-    rf"{_CONDITION}|\b(?:dnm|wip|first|modulo|subject to|as long as|myself|needs?)\b"
+    rf"{_CONDITION}|\b(?:dnm|wip|first|modulo|subject to|as long as|myself|needs?|blocked|depends|blocker)\b"
+    r"|(?<!no )(?<!other )(?<!further )\b(?:comments?|nits?|nitpicks?|suggestions?|typos?|todo)\b|\botherwise\b"
+    r"|\b(?:should|must|ha(?:ve|s) to|can you|could you|i(?:'ll| will)|let's (?!merge|go|ship|land)|others?(?! \w))\b"
+    rf"|(?:^|[.,!;:\n-] ?|\b(?:and|just) )(?:{_REQUESTS})\b"
     r"|\b(?:please|pls) (?!merge|go ahead)"
     r"|(?:n't|\b(?:dont|no|not|never))\b[^.!\n]{0,30}\b(?:merg|land|ship|submit|ready)|\?"
-    r"|[不别別勿].{0,3}合|[等但先再才]|不[过過]|之?[前后後]|改完|明天|下[周週]|[暂暫稍]",
+    r"|[不别別勿].{0,3}合|[等但先再才]|不[过過]|之?[前后後]|改完|[改修补補加删刪][一下个個]|[需记記][要得]|明天|下[周週]|[暂暫稍]",
     _FLAGS,
 )
 # A clause that asks for no merge yet. It is only ever answered with a hint.

@@ -11,6 +11,7 @@ from supervisor.model.amounts import Amounts
 from supervisor.model.records import Garbled, Record, Steps
 from supervisor.parsing.escape import excerpt, one_line, redact
 from supervisor.parsing.markdown import open_fence
+from supervisor.parsing.packed_steps import Packing, packed, unpacked
 
 MAX_COMMENT = 65_000
 
@@ -40,7 +41,9 @@ def _read(body: str) -> Record | Garbled | None:
         return Garbled(f"it does not start with {_VERSION} and a JSON object")
     try:
         record = _DECODER.decode(brace + rest)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if isinstance(record, Steps) and '"bases"' in rest:
+            record = unpacked(record, msgspec.json.decode(brace + rest, type=Packing))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         return Garbled(one_line(str(error)))
     # A step's config and metrics are most of its record, and hold no amount.
     amounts = tuple(each for s in record.steps for each in (s.estimate, s.wanted)) if isinstance(record, Steps) else ()
@@ -64,7 +67,7 @@ def with_record(text: str, record: Record) -> str:
     text = _SURROGATE.sub("\ufffd", text).rstrip()
     if fence := open_fence(text):
         text += f"\n{fence}"
-    marker = f"{_MARKER}{_VERSION} {as_json(record)} -->"
+    marker = f"{_MARKER}{_VERSION} {as_json(packed(record) if isinstance(record, Steps) else record)} -->"
     return f"{text}\n\n{marker}" if text else marker
 
 

@@ -28,6 +28,8 @@ _OPTION = re.compile(
 )
 _PLACEHOLDER = re.compile(r"(?<![$\\{])\{(\w[\w./-]*+)\}")
 
+_VARIABLE_BEFORE = re.compile(rf"(?<![\\$])\$([A-Za-z_]\w*+)(?={_PLACEHOLDER.pattern})")
+
 
 class RunLine(Struct, frozen=True):
     """`--gpus 4 -- python train.py`. What the line does not state is left to the launcher's own options."""
@@ -139,11 +141,21 @@ class Grid:
     def _filled(self, line: str, arm: Arm | None, values: dict[str, str]) -> str:
         values |= {canonical_key(key): value for key, value in arm.settings} if arm else {}
 
+        def close(found: re.Match[str]) -> str:
+            """Or `$P{seed}` would become another variable, `$P1`."""
+            name = canonical_key(found[2])
+            return f"${{{found[1]}}}" if name in values or (arm and name == ARM) else found[0]
+
+        line = _VARIABLE_BEFORE.sub(close, line)
+
         def fill(found: re.Match[str]) -> str:
             name, quote = canonical_key(found[1]), _open_quote(line[: found.start()])
             if arm and name == ARM:
-                words = (f"{'--' * (key in self._options)}{key}={shlex.quote(value)}" for key, value in arm.settings)
+                signs = dict.fromkeys(self._options, "--") | dict(arm.pluses)
+                words = (f"{signs.get(key, '')}{key}={shlex.quote(value)}" for key, value in arm.settings)
                 return _escaped(" ".join(words), quote)
+            if name in values and not quote and values[name].isdigit() and _is_redirected(line, found):
+                return f"'{values[name]}'"
             if name in values:
                 return _escaped(values[name], quote) if quote else shlex.quote(values[name])
             if arm and name in self._of_arms:
@@ -151,6 +163,11 @@ class Grid:
             return found[0]
 
         return _PLACEHOLDER.sub(fill, line)
+
+
+def _is_redirected(line: str, found: re.Match[str]) -> bool:
+    """In `--seed 1>log`, the shell takes the 1 for a file descriptor."""
+    return line.startswith(("<", ">"), found.end()) and line[: found.start()].rstrip("0123456789")[-1:].isspace()
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 import struct
 from collections.abc import Iterator
 from decimal import Decimal
@@ -10,13 +9,26 @@ from functools import lru_cache
 
 from supervisor.model.forms import Controlled
 from supervisor.model.records import Setting
+from supervisor.parsing.shell_words import SHELL, shell_words
 
 _NUMBER = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _INTEGER = re.compile(r"[-+]?\d{1,100}", re.ASCII)
-_ASSIGNMENT = re.compile(r"(?:--|\+{0,2})([^\W\d][\w./-]*)=(.*)", re.DOTALL)
+_ASSIGNMENT = re.compile(r"(?:--|\+{0,2})([^\W\d][\w./@-]*)=(.*)", re.DOTALL)
 _OPTION = re.compile(r"--([^\W\d][\w./-]*)")
-_SHELL = re.compile(r"(.*/)?(ba|da|z|k)?sh")
 _SWEEP = re.compile(r"(range|choice|sort|shuffle|tag|int|float|str|bool|glob|interval)\((.{0,1000})\)")
+# Not `checkpoint_dir`, `model_dir` or `teacher.output_dir`, which a run may read from.
+_LABEL = re.compile(
+    r"((args|cfg|config|paths|train|trainer|training|training_args|init_args|logger|logging|hydra|wandb|mlflow)[._/])*"
+    r"((out|output|outputs|log|logs|logging|save|result|results|run|work|default_root|tensorboard|tb|wandb)_?dir"
+    r"|(output|out|log|save)_(path|file|folder)|(run|exp|experiment|job|save)_name|local_rank|distributed_state"
+    r"|slurm_job_?(id|name)|wandb[._](name|id|run_id|group|project|entity|tags|notes))",
+    re.IGNORECASE,
+)
+# An option whose value is free text, as in `--run_name lr=0.1`. After any other, such as `--multirun`, that sets `lr`.
+_TAKES_TEXT = re.compile(
+    r"--([\w.-]*[_.-])?(name|id|tags?|group|notes?|comment|suffix|prefix|\w*dir|path|file|out(put)?)"
+)
+_NO_ARGUMENT = re.compile(r"\)|\d*&?[<>]+[^<>]*")
 MOST_SWEPT = 1000
 _WORDS = {"true": "true", "false": "false", "none": "null", "null": "null"}
 _SWITCHES = {"true": ("true", "1", "yes", "on"), "false": ("false", "0", "no", "off")}
@@ -25,6 +37,11 @@ _SWITCHES = {"true": ("true", "1", "yes", "on"), "false": ("false", "0", "no", "
 def canonical_key(key: str) -> str:
     """`--batch-size` sets `batch_size`."""
     return key.replace("-", "_")
+
+
+def is_label(key: str) -> bool:
+    """Whether a key only names a run, or says where it ran or wrote."""
+    return bool(_LABEL.fullmatch(canonical_key(key)))
 
 
 def canonical(value: Setting) -> str:
@@ -139,38 +156,38 @@ def command_settings(line: str, switches: frozenset[str] = frozenset()) -> list[
     """The `key=value` and `--key value` arguments of each command on a line. A key's last value wins.
 
     `switches` are keys that take no value, so that `--amp train.yaml` does not set `amp` to a file name.
-    A value that only the shell or Hydra can know is left out. Hydra's `range(1,3)` is given as `1,2`.
+    A value that only the shell, xargs or Hydra can know is left out. Hydra's `range(1,3)` is given as `1,2`.
     """
+    unknown = re.compile("|".join((r"[$`]", *_filled_in_later(line))))
     found = (dict(_arguments(words, switches)) for words in commands(line))
-    listed = ({key: _swept(value) for key, value in each.items() if not re.search(r"[$`]", value)} for each in found)
+    listed = ({key: _swept(value) for key, value in each.items() if not unknown.search(value)} for each in found)
     return [{key: ",".join(values) for key, values in each.items() if values} for each in listed]
+
+
+def _filled_in_later(line: str) -> list[str]:
+    """Patterns for what xargs, parallel and find put their input in the place of."""
+    if not re.search(r"\b(xargs|parallel|find)\s", line):
+        return []
+    return [r"\{[\d./#%]*\}", *map(re.escape, re.findall(r"""\s(?:-I ?|-i|--replace=)['"]?([^\s'"]+)""", line))]
 
 
 def commands(line: str, depth: int = 0) -> Iterator[list[str]]:
     """The words of each command on a line, and of those that it gives to `sh -c`."""
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
-    lexer.whitespace_split, lexer.commenters = True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:
-        tokens = line.split()
     words: list[str] = []
-    for token in tokens:
-        if token.startswith("#"):
-            break
-        if token and not token.strip(";&|"):
+    for word in shell_words(line):
+        if word is None:
             yield words
             words = []
-        elif depth < 3 and len(words) > 1 and re.fullmatch(r"-\w*c", words[-1]) and any(map(_SHELL.fullmatch, words)):
-            yield from commands(token, depth + 1)
+        elif depth < 3 and len(words) > 1 and re.fullmatch(r"-\w*c", words[-1]) and any(map(SHELL.fullmatch, words)):
+            yield from commands(word, depth + 1)
         else:
-            words.append(token)
+            words.append(word)
     yield words
 
 
 def _arguments(words: list[str], switches: frozenset[str]) -> Iterator[tuple[str, str]]:
-    for word, following in zip(words, [*words[1:], "--"], strict=False):
-        if assignment := _ASSIGNMENT.fullmatch(word):
+    for before, word, following in zip(["", *words], words, [*words[1:], "--"], strict=False):
+        if assignment := _assignment(before, word):
             yield canonical_key(assignment[1]), assignment[2]
         elif option := _OPTION.fullmatch(word):
             key = canonical_key(option[1])
@@ -179,5 +196,11 @@ def _arguments(words: list[str], switches: frozenset[str]) -> Iterator[tuple[str
                 yield key[3:], "false"
             elif key in switches:
                 yield key, following if any(same_value(state, following) for state in _SWITCHES) else "true"
-            elif is_value and not _ASSIGNMENT.fullmatch(following):
+            elif is_value and not _assignment(word, following) and not _NO_ARGUMENT.fullmatch(following):
                 yield key, following
+
+
+def _assignment(before: str, word: str) -> re.Match[str] | None:
+    """None for an option's value that only looks like one, as in `--wandb lr=0.1_seed=1`."""
+    is_a_name = _OPTION.fullmatch(before) and (_TAKES_TEXT.fullmatch(before) or re.match(r"\w+=[\w./,+-]+=", word))
+    return None if is_a_name and not word.startswith("--") else _ASSIGNMENT.fullmatch(word)

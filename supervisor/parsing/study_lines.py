@@ -6,10 +6,10 @@ from supervisor.model.errors import Unreadable
 from supervisor.model.forms import Adaptable, Arm, Controlled
 from supervisor.parsing.escape import excerpt
 
-_KEY = r"(?:--)?(?P<key>\w[\w./-]*+)"
+_KEY = r"(?:--|(?P<plus>\+{1,2}))?(?P<key>\w[\w./@-]*+)"
 _QUOTED = r""""[^"]*+"|'[^']*+'"""
 _BRACKETED = r"\[[^\[\]]*+\]|\([^()]*+\)|\{[^{}]*+\}"
-_WORD = r"""(?>(?:[^\s="',;]|[,;](?![\w./-]++=|\s|$))+)"""
+_WORD = r"""(?>(?:[^\s="',;]|[,;](?![\w./@+-]++=|\s|$))+)"""
 _SETTING = re.compile(rf"{_KEY} ?= ?(?P<value>{_QUOTED}|{_BRACKETED}|{_WORD})(?:[,;]\s*+|\s++|$)")
 _VALUE = re.compile(rf"\s*+({_QUOTED}|{_BRACKETED}|[^\s,\"']++)\s*+(?:,|$)")
 _COMMENT_OR_QUOTED = re.compile(rf"(?<=[=\s,])(?:{_QUOTED})|(?<=\s)(#)")
@@ -22,6 +22,7 @@ def parse_arm(line: str) -> Arm:
     if not found or not (name := found[1].strip("* ")):
         raise Unreadable(f"{excerpt(line)} is not an arm; write it like lora: adapter=lora rank=8")
     settings: dict[str, str] = {}
+    pluses: list[tuple[str, str]] = []
     at = found.end()
     while at < len(text):
         setting = _SETTING.match(text, at)
@@ -32,10 +33,11 @@ def parse_arm(line: str) -> Arm:
         if setting["key"] in settings:
             raise Unreadable(f"the arm {excerpt(name)} sets {excerpt(setting['key'])} twice; keep one")
         settings[setting["key"]] = _unquoted(setting["value"])
+        pluses += [(setting["key"], setting["plus"])] if setting["plus"] else []
         at = setting.end()
     if not settings:
         raise Unreadable(f"the arm {excerpt(name)} has no settings; add the key=value that tells its runs apart")
-    return Arm(name, tuple(settings.items()))
+    return Arm(name, tuple(settings.items()), tuple(pluses))
 
 
 def parse_controlled(line: str) -> Controlled:
@@ -59,7 +61,7 @@ def parse_controlled(line: str) -> Controlled:
 def parse_adaptable(line: str) -> Adaptable:
     """`batch  # rule`."""
     text, rule = split_comment(line)
-    found = re.fullmatch(r"(?:--)?(\w[\w./*-]*+)", text)
+    found = re.fullmatch(r"(?:--|\+{1,2})?(\w[\w./@*-]*+)", text)
     if not found:
         raise Unreadable(f"{excerpt(line)} is not one key; write it like batch  # halve it when memory runs out")
     return Adaptable(found[1], rule)

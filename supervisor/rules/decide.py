@@ -22,7 +22,7 @@ from supervisor.rules.merge.branches import leaves_spent_branch
 from supervisor.rules.merge.carried import carried_decisions
 from supervisor.rules.merge.github_queue import ejection_news, group_lacks
 from supervisor.rules.merge.line import should_update, update_news
-from supervisor.rules.merge.mentions import mention
+from supervisor.rules.merge.mentions import mention, mention_of_answer
 from supervisor.rules.next_steps import issue_report
 from supervisor.rules.prose_issues import hint_for_fields
 from supervisor.rules.questions import all_asked
@@ -87,7 +87,7 @@ def _decide_pull(world: World, pull: Pull, outlook: Outlook) -> None:
     report = outlook.pulls[pull.number] = merge.pull_report(world, pull)
     outlook.announcements += merge.merge_news(world, report) or ejection_news(world, report)
     outlook.groups[pull.number] = tuple(group_lacks(world, report))
-    outlook.announcements += update_news(world, report) + mention(world, report)
+    outlook.announcements += update_news(world, report) + (mention(world, report) or mention_of_answer(world, report))
     if should_update(report):
         outlook.updates.append(pull.number)
     if merge.should_merge(world, report):

@@ -10,7 +10,7 @@ from supervisor.model.records import Ask, Dispatch, Note
 from supervisor.model.snapshot import Happened
 from supervisor.model.work import Situation
 from supervisor.model.workers import WorkerRun
-from supervisor.rules.outages import retry_at
+from supervisor.rules.outages import is_pausing
 from supervisor.rules.trust import card_of, records
 from supervisor.rules.world import World
 from supervisor.wording.notes import DISPATCH
@@ -41,10 +41,12 @@ def state_of(found: Situation) -> str:
         *(comment.at for thread in found.line_threads for comment in thread.comments),
         *(event.id for event in (found.pull.pull.happened(Happened.DEQUEUED) if found.pull else ())),
         *[found.repo.tip] * (found.action is Action.REPAIR),  # A newer default branch may mend a red check.
+        *(check.id for check in found.passed_on_default),
         *[found.repo.tip] * any(reason.why is Why.BEHIND for reason in found.reasons),  # Its turn may come again.
         *[step.id for step in found.turns if step.retry_at][-1:],
+        *[claim.retry_at for claim in found.claims if claim.retry_at][-1:],
         # A question that lapses has no answer to mark it.
-        *(each.id for each in found.task.issue.comments if isinstance(each.record, Ask) and each.record.tip),
+        *(each.id for each in found.task.issue.comments if isinstance(each.record, Ask) and each.record.can_lapse),
         *[(claim.comment.id, claim.awaits, claim.tip) for claim in found.claims if claim.awaits][-1:],
     )
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:10]
@@ -87,7 +89,7 @@ def _is_starting(found: Situation, last: Dispatch) -> bool:
 
 def is_due(found: Situation, last: Dispatch) -> bool:
     """A dispatch that was cut short may have landed, so it is due again only once its run would be listed."""
-    if not found.action.is_work or found.is_claimed or found.now < retry_at(found.turns):
+    if not found.action.is_work or found.is_claimed or is_pausing(found):
         return False
     state = state_of(found)
     return state not in last.states or (state == last.states[-1] and not last.sent and not _is_starting(found, last))

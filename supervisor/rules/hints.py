@@ -9,26 +9,34 @@ from supervisor.model.outlook import Announcement, Asked, News, Reply
 from supervisor.model.reasons import OnMerge, Reason, Why
 from supervisor.model.records import Decision, Notice, Question, Refusal, Topic
 from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
-from supervisor.parsing.commands import MAX_LINE, MOST_LINES, own_lines, parse_comment, says_yes, says_yes_at_length
+from supervisor.parsing.commands import (
+    MAX_LINE,
+    MOST_LINES,
+    own_lines,
+    parse_comment,
+    says_yes,
+    says_yes_at_length,
+    without_names,
+)
 from supervisor.parsing.pleasantries import as_seen, asks_not_to_merge, opens_with_assent
 from supervisor.rules.agenda import agenda, is_watched
 from supervisor.rules.family import above, open_pulls
 from supervisor.rules.grammar import was_passed_over, was_read_by
 from supervisor.rules.holds import holds
 from supervisor.rules.merge.gate import pull_report
-from supervisor.rules.merge.gating import was_shown
+from supervisor.rules.merge.gating import task_of, was_shown
 from supervisor.rules.posted import all_written, reply_keys
+from supervisor.rules.publish.gate import asked_on, is_waiting
 from supervisor.rules.publish.standing import last_approval
 from supervisor.rules.questions import all_asked, answers, is_from_agent, unanswered
 from supervisor.rules.roles import is_approver, is_supervisor
 from supervisor.rules.supervision import is_kind
 from supervisor.rules.trust import decisions, own_comments, records
-from supervisor.rules.world import World
+from supervisor.rules.world import World, per_thread
 
 HINT = "hint"
 SHORT = 40  # characters. Under a gate's question, anything longer is a discussion, unless it starts with a yes
 _TO_ANOTHER = re.compile(r"(?:(?:cc|(?:friendly )?ping):? )?@", re.IGNORECASE)
-_NAMES = re.compile(r"(?:@[\w-]+(?:\[bot\])?[\s,:]+)+")
 
 
 def hint_for_reply(world: World, thread: Issue | Pull) -> list[Reply]:
@@ -54,7 +62,8 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
     parsed = comment.parsed
     if comment.review and not is_new:
         return []
-    if isinstance(parsed, Command) and parsed.verb is Verb.OPTION and again:
+    nearby = [each for each in _asked_nearby(world, thread) if is_new and each.comment.id < comment.id]
+    if isinstance(parsed, Command) and parsed.verb is Verb.OPTION and (again or nearby):
         parsed = Assent()
     if isinstance(parsed, Command | NearMiss) and parsed.verb is Verb.ACK:
         # It has no reply, so no commit was put up for it.
@@ -63,6 +72,7 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
         parsed = Assent()
     if isinstance(parsed, Assent) and not was_passed_over(world, FRIENDLY_SINCE, comment.at):
         found = [_reason(each) for each in asked] or _merges(world, thread, comment)
+        found = found or [Reason(Why.NO_ANSWER, each.comment.thread, ("elsewhere",)) for each in nearby]
     elif parsed is None and is_new:
         found = [_reason(each) for each in asked if _may_answer(comment, each) and not _was_hinted(world, thread, each)]
         found += _hold(world, thread, comment)
@@ -71,6 +81,16 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
     else:
         return []
     return found if found and is_approver(world, comment.author) else []
+
+
+@per_thread
+def _asked_nearby(world: World, thread: Issue | Pull) -> list[Asked]:
+    """The questions that this waits for, and that stand on its task or its parent."""
+    if isinstance(thread, Pull):
+        return agenda(world, task).kept if (task := task_of(world, thread)) else []
+    root = asked_on(world, thread) if is_waiting(world, thread) else None
+    kept = agenda(world, root).kept if root and root is not thread else []
+    return [each for each in kept if each.record.topic is Topic.PUBLISH]
 
 
 def _replaces_deleted(world: World, thread: Thread, asked: Asked, comment: Comment) -> bool:
@@ -107,9 +127,12 @@ def _was_hinted(world: World, thread: Thread, asked: Asked) -> bool:
 
 def _is_yes_to_someone(comment: Comment) -> bool:
     text = "\n".join(own_lines(comment.body))
-    rest = text[named.end() :] if (named := _NAMES.match(text)) else ""
+    if (rest := without_names(text)) == text:
+        return False
     said = parse_comment(rest)
-    return said.verb is Verb.MERGE if isinstance(said, Command) else said == Assent() or says_yes_at_length(rest)
+    return (
+        said.verb is Verb.MERGE if isinstance(said, Command) else isinstance(said, Assent) or says_yes_at_length(rest)
+    )
 
 
 def _is_plea(comment: Comment) -> bool:

@@ -17,6 +17,7 @@ from supervisor.rules.budget.prices import unpriced_models
 from supervisor.rules.budget.steps import entries
 from supervisor.rules.budget.usage import garbled_records, ledger, spent, unmeasured_runs, use
 from supervisor.rules.conclude.gate import all_sub_issues_closed, conclusion
+from supervisor.rules.dependencies import dependencies
 from supervisor.rules.family import approvals, attempts, children, lineage, open_pulls
 from supervisor.rules.merge.gate import pull_report
 from supervisor.rules.publish.standing import approved_form, approved_study, first_budget, last_approval, standing
@@ -38,18 +39,6 @@ def _decisions_about(world: World) -> dict[int, dict[str, Decision]]:
         for number in {decision.target, *tasks, *(limit.number for limit in decision.limits)}:
             found.setdefault(number, {})[decision.command_key] = decision
     return found
-
-
-def _dependencies(issue: Issue) -> list[Reason]:
-    found = {
-        Why.BLOCKED_BY: [link for link in issue.blocked_by if link.open],
-        Why.BLOCKER_ABANDONED: [link for link in issue.blocked_by if not link.open and link.abandoned],
-    }
-    return [
-        Reason(why, issue.number, tuple(f"{x.repo}#{x.number}" if x.number else "a private issue" for x in links))
-        for why, links in found.items()
-        if links
-    ]
 
 
 def _progress(world: World, issue: Issue, form: Form) -> list[Reason]:
@@ -86,7 +75,7 @@ def _reasons(world: World, issue: Issue, form: Form, stopped: list[Reason]) -> l
     if wanted := want(world, issue):
         gates.append(Reason(Why.QUESTION_OPEN, wanted[1][-1].number, (Topic.BUDGET,)))
     unpriced = unpriced_models(world, issue) if form.kind is Kind.CODE else []
-    found = list(dict.fromkeys([*stopped, *gates, *_dependencies(issue), *awaited_reverts(world, issue), *unpriced]))
+    found = list(dict.fromkeys([*stopped, *gates, *dependencies(issue), *awaited_reverts(world, issue), *unpriced]))
     return found or _progress(world, issue, form)
 
 

@@ -1,8 +1,10 @@
 """The notes on an issue that count: those of accounts with a role, which nobody has tampered with."""
 
+from collections.abc import Sequence
+
 from supervisor.model.records import Note, Steps
 from supervisor.model.snapshot import Comment, Review, Thread
-from supervisor.model.work import LEASE, Claim, Memo
+from supervisor.model.work import LEASE, WATCH, Claim, Memo
 from supervisor.rules.roles import has_role
 from supervisor.rules.trust import is_intact
 from supervisor.rules.world import World
@@ -42,6 +44,8 @@ def claims(world: World, thread: Thread) -> list[Claim]:
             head=str(note.data.get("head") or ""),
             awaits=awaits if isinstance(awaits := note.data.get("awaits"), int) else 0,
             tip=str(note.data.get("tip") or ""),
+            watches=bool(note.data.get("watches")),
+            retry_at=retry_at if isinstance(retry_at := note.data.get("retry_at"), int) else 0,
             by_job=bool(note.data.get("by_job")),
             stops=stops if isinstance(stops := note.data.get("stops"), int) else 0,
         )
@@ -55,6 +59,11 @@ def holder(found: list[Claim]) -> Claim | None:
     ended = max((claim.after for claim in found), default=0)
     first = next((claim for claim in found if claim.comment.id > ended), None)
     return first if first and not first.released else None
+
+
+def is_watched(found: Sequence[Claim], now: float) -> bool:
+    """Whether the loop that had the task last has lately said that it comes back for the PR's turn in line."""
+    return any(claim.watches and now - claim.seen < WATCH for claim in found[-1:])
 
 
 def has_live_worker(world: World, thread: Thread) -> bool:

@@ -1,12 +1,14 @@
-"""Turns that no model served: they spend no round, and are tried again later."""
+"""Turns that no model served, and work that GitHub's outage stopped: both spend no round, and are tried again."""
 
 import itertools
 from collections.abc import Sequence
 
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import State, Step
+from supervisor.model.work import Claim, Situation
 
 FIRST_PAUSE, LONGEST_PAUSE = 15, 2 * 3600
+FIRST_PAUSE_FOR_GITHUB = 60
 LONGEST_RESET = 8 * 24 * 3600  # a weekly quota
 
 
@@ -22,6 +24,12 @@ def next_try(turns: Sequence[Step], now: float, reset: float | None) -> float:
     return now + min(FIRST_PAUSE << 2 * len(_in_a_row(turns)), LONGEST_PAUSE)
 
 
+def next_try_of_github(claims: Sequence[Claim], now: float) -> int:
+    """Each pause is four times the one that the last claim ended with."""
+    last = claims[-1].retry_at - claims[-1].seen if claims else 0
+    return int(now + min(max(FIRST_PAUSE_FOR_GITHUB, 4 * last), LONGEST_PAUSE))
+
+
 def outage_of(number: int, steps: Sequence[Step]) -> list[Reason]:
     turns = [step for step in steps if step.turn and step.state is not State.REFUSED]
     return [Reason(Why.UNSERVED, number)] if retry_at(turns) else []
@@ -30,3 +38,11 @@ def outage_of(number: int, steps: Sequence[Step]) -> list[Reason]:
 def retry_at(turns: Sequence[Step]) -> float:
     """When the task may be started again, or 0."""
     return turns[-1].retry_at if turns else 0
+
+
+def is_pausing(found: Situation) -> bool:
+    """An answer ends the pause, since whoever gave it may have bought more quota."""
+    answered = max((decision.at for _, decision in found.answers), default=0)
+    if found.claims and found.now < found.claims[-1].retry_at:
+        return True
+    return found.now < retry_at(found.turns) and answered <= (found.turns[-1].end or 0)

@@ -6,6 +6,7 @@ from supervisor.model.outlook import Asked
 from supervisor.model.records import Ask, Decision, Question, Topic
 from supervisor.model.snapshot import Comment, Happened, Thread
 from supervisor.rules.grammar import was_passed_over, was_read_by
+from supervisor.rules.merge.checks.summary import unmet_checks
 from supervisor.rules.roles import has_role
 from supervisor.rules.trust import decisions, is_intact, records
 from supervisor.rules.world import World, per_thread, per_world
@@ -54,9 +55,12 @@ def is_from_agent(asked: Asked) -> bool:
 
 
 def has_lapsed(world: World, asked: Asked) -> bool:
-    """It was about a commit of the default branch, which has moved on."""
-    record = asked.comment.record
-    return isinstance(record, Ask) and bool(record.tip and world.repo.tip) and record.tip != world.repo.tip
+    """Its cause has gone: the commit that it was about has a successor, or a PR's red checks have passed."""
+    if not isinstance(record := asked.comment.record, Ask):
+        return False
+    if record.head and (pull := world.pulls.get(record.pull)):
+        return pull.head != record.head or (pull.open and not unmet_checks(world, pull))
+    return bool(record.tip and world.repo.tip) and record.tip != world.repo.tip
 
 
 def unanswered(world: World, thread: Thread, *topics: Topic) -> list[Asked]:

@@ -3,6 +3,7 @@
 from supervisor.model.commands import Command, NearMiss, Verb
 from supervisor.model.facts import ConfiguredAt
 from supervisor.model.forms import Kind
+from supervisor.model.line_threads import LineThreads
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Refusal
 from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
@@ -46,6 +47,8 @@ def doubt(world: World, posted: PostedCommand) -> Reason | None:
         return Reason(Why.BEFORE_UPGRADE, thread.number)
     if command.verb is Verb.OPTION and _follows_another_question(world, thread, comment):
         return Reason(Why.AMBIGUOUS, thread.number, (f"option {command.option}",))
+    if command.by_approval and _has_line_comments(world, thread, comment):
+        return Reason(Why.NEAR_MISS, thread.number, (command.verb, "the approval came with comments on lines"))
     is_unnamed = command.verb is Verb.CONCLUDE and not command.numbers
     if is_unnamed and isinstance(thread, Issue) and any(child.open for child in children(world, thread)):
         return Reason(Why.NEAR_MISS, thread.number, (command.verb, "sub-issues are still open"))
@@ -57,6 +60,14 @@ def _may_have_been_talk(world: World, thread: Thread, comment: Comment) -> bool:
     if any(event.at > comment.at for event in thread.happened(Happened.REOPENED)):
         return True
     return comment.at < (world.fact(ConfiguredAt(world.repo.tip)) or 0) <= world.now
+
+
+def _has_line_comments(world: World, pull: Thread, review: Comment) -> bool:
+    """Any of them may be a condition."""
+    if not (isinstance(pull, Pull) and pull.may_have_line_threads):
+        return False
+    comments = (each for thread in world.fact(LineThreads(pull.number, world.now)) or () for each in thread.comments)
+    return any((each.author, each.at) == (review.author, review.at) for each in comments)
 
 
 def _follows_another_question(world: World, thread: Thread, comment: Comment) -> bool:

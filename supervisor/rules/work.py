@@ -20,6 +20,7 @@ from supervisor.rules.merge.scope import outside_scope
 from supervisor.rules.merge.verdicts import may_review, names_head, verdicts
 from supervisor.rules.notes import claims, holder, is_trusted, memos
 from supervisor.rules.questions import answered
+from supervisor.rules.red_main.mended import passed_on_default
 from supervisor.rules.roles import has_role, is_the_loops
 from supervisor.rules.unattended.readiness import awaited_code
 from supervisor.rules.world import World
@@ -61,6 +62,7 @@ def situation(world: World, outlook: Outlook, number: int, reviewer: str | None 
         reasons=reasons,
         others=tuple(others),
         failed=(*failed_checks(world, pull.pull), *failed_in_group(world, pull.pull)) if pull else (),
+        passed_on_default=tuple(passed_on_default(world, task.issue, pull.pull)) if pull else (),
         objection=_objection(world, pull.pull, uncounted) if pull else None,
         uncounted=uncounted,
         line_threads=tuple(open_threads(world, pull.pull)) if pull else (),

@@ -103,7 +103,8 @@ class Child:
 
     def start(self, argv: Sequence[str], env: Mapping[str, str], log: Path) -> "Process":
         out, err = self._streams = [_Stream(sys.stdout, log), _Stream(sys.stderr, log)]
-        env = {**env, MARK: self._mark}
+        # Without SPT_NOENV, `setproctitle` writes a process's title over the mark.
+        env = {**env, MARK: self._mark, "SPT_NOENV": "1"}
         try:
             self.process = subprocess.Popen(argv, env=env, stdout=out.writer, stderr=err.writer, start_new_session=True)
         finally:

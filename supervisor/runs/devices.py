@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from supervisor.model.errors import SupervisorError
 from supervisor.parsing.escape import one_line
-from supervisor.runs.gpus import VISIBLE, may_see_any, visible
+from supervisor.runs.gpus import keeps_to_its_devices, visible
+from supervisor.runs.programs import VISIBLE
 
 _HIP = "HIP_VISIBLE_DEVICES"  # ROCm reads CUDA's variable, unless this one is set
 
@@ -33,8 +34,8 @@ class Devices:
         if not self.all:
             return None
         need = self._usual if gpus is None else gpus
-        if "_VISIBLE_DEVICES=" in line or may_see_any(line):
-            problem = "chooses its own GPUs. Take that out of the line, or leave out --devices"
+        if not keeps_to_its_devices(line):
+            problem = "chooses its own GPUs, or runs where --devices does not reach. Change it, or leave out --devices"
         elif need > len(self.all):
             problem = f"needs {need:g} GPUs, and --devices names {len(self.all)}"
         else:

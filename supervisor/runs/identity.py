@@ -70,6 +70,11 @@ def wall_clock_alias(run_id: str, start: float) -> str:
     return f"{run_id.partition('@')[0]}={datetime.fromtimestamp(start):%y%m%dT%H%M%S}"
 
 
+def has_time_of_day(step: Step) -> bool:
+    """Whether its id holds a start that is more than a bare date, which many runs share."""
+    return "@" in step.id and not any(re.search(r"=\d{6}T000000", alias) for alias in step.aliases)
+
+
 def repeat_of(step: Step, count: int) -> Step:
     """Another run with the same id, such as `file:1~2`."""
     aliases = (alias for alias in step.aliases if alias.startswith("file:") and key(alias))

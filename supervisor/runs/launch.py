@@ -2,6 +2,7 @@
 
 import math
 import os
+import shlex
 import signal
 import threading
 import time
@@ -22,17 +23,20 @@ from supervisor.rules.conclude.spec import broken_controlled
 from supervisor.runs import estimates, identity, journal, notes, outputs, run_folder, unsent
 from supervisor.runs import messages as wording
 from supervisor.runs.child import ENDING, Child
+from supervisor.runs.elsewhere import require_countable
 from supervisor.runs.family import lineage, look_at_family
-from supervisor.runs.gpus import find_gpus, hiding_gpus, leaves_a_job_behind
+from supervisor.runs.gpus import find_gpus, hiding_gpus
 from supervisor.runs.journal import Entry
 from supervisor.runs.outcome import missing_metrics, with_outputs
 from supervisor.runs.request import Request, Tell, new_step, prepare_folder, require_program, variables
+from supervisor.runs.seen_gpus import SeenGpus
 from supervisor.runs.settling import SIGN_OF_LIFE_SECONDS
 from supervisor.runs.sync import require_known_use
 from supervisor.runs.watchdog import watched
 from supervisor.runs.watching import Watch
 
 HEARTBEAT_SECONDS = 30
+COUNT_SECONDS = 2  # between looks at the GPUs that the run sees
 CLOCK_SLACK = 2  # the server tells its time to the second
 LEAST_MORE, MOST_PAUSE = 60, 300  # seconds: what is reserved at a time, and the wait before asking again
 
@@ -47,9 +51,8 @@ class Ended(Struct, frozen=True):
 def launch(session: Session, outlook: Outlook, request: Request, tell: Tell) -> Ended:
     issue_in(outlook, request.issue)
     require_program(request.argv)
-    if leaves_a_job_behind(request.name):
-        raise SupervisorError(wording.CALLS_SBATCH)
-    hidden = hiding_gpus(request.name) if request.gpus == 0 else {}
+    require_countable(line := shlex.join(request.argv), request.gpus)
+    hidden = hiding_gpus(line) if request.gpus == 0 else {}
     step = _inside_a_job(_planned(outlook, request, tell))
     require_known_use(session, outlook, request.issue, step, tell)
     with admitted(session, request, step) as (entry, held):
@@ -76,7 +79,7 @@ def admitted(session: Session, request: Request, step: Step) -> Iterator[tuple[E
 
 
 def _planned(outlook: Outlook, request: Request, tell: Tell) -> Step:
-    gpus = find_gpus(request.name, os.environ) if request.gpus is None else request.gpus
+    gpus = find_gpus(shlex.join(request.argv), os.environ) if request.gpus is None else request.gpus
     if gpus is None:
         if any(report.limits.gpu_hours is not None for report in lineage(outlook, request.issue)):
             raise SupervisorError(wording.gpus_unknown(request.issue))
@@ -108,6 +111,7 @@ class _Running:
         self.child = Child()
         self.start, self.began = held.step.start or 0, time.monotonic()
         self.over = threading.Event()
+        self.stirred = threading.Event()  # it is over, or has more GPUs than are reserved
         self.at_limit = False
 
     def _elapsed(self) -> float:
@@ -117,11 +121,12 @@ class _Running:
         step = self.held.step
         self.tell(wording.started(self.request.issue, step, journal.run_dir(step.id)))
         env = os.environ | variables(outlook, self.request, step) | more_variables
-        work = (self._beat, self._watch, self._keep_reserved)
-        heart, watcher, keeper = (threading.Thread(target=each, daemon=True) for each in work)
+        work = (self._beat, self._watch, self._count, self._keep_reserved)
+        heart, watcher, counter, keeper = (threading.Thread(target=each, daemon=True) for each in work)
         with self.child.passing_signals():
             prepare_folder(outlook, self.request, step, self.tell)
             self.watch = Watch(folder := journal.run_dir(step.id), step, self.held.study)
+            self.gpus = SeenGpus(shlex.join(self.request.argv), env, folder, step.gpus or 0)
             notes.add_note(folder, "start")
             self.began = time.monotonic()
             try:
@@ -131,12 +136,14 @@ class _Running:
             except OSError as error:
                 self._record(replace(step, state=State.CANCELLED, end=self.start, error="it never started"))
                 raise SupervisorError(f"`{self.request.argv[0]}` cannot be started: {error.strerror}.") from None
-            for thread in (heart, watcher, keeper):
+            for thread in (heart, watcher, counter, keeper):
                 thread.start()
             code = self.child.wait(lambda processes: self.tell(wording.waiting_for(processes)))
             seconds = self._elapsed()
             self.over.set()
+            self.stirred.set()
             heart.join()
+            counter.join()
             step = self._outcome(code, seconds)
             unsent.keep(replace(self.entry, step=step))
             *parts, step = self._with_outputs(step, outlook)
@@ -153,15 +160,24 @@ class _Running:
             self.tell(wording.OFF_SPEC)
             self.child.stop()
 
+    def _count(self) -> None:
+        is_over = False
+        while not is_over:
+            is_over = self.over.wait(COUNT_SECONDS)
+            if self.gpus.has_risen(self.child.processes()):
+                self.tell(wording.sees_more(self.gpus.charged))
+                self.stirred.set()
+
     def _beat(self) -> None:
         while True:
-            unsent.keep(replace(self.entry, step=replace(self.held.step, end=round(self.start + self._elapsed(), 3))))
+            end = round(self.start + self._elapsed(), 3)
+            unsent.keep(replace(self.entry, step=replace(self.held.step, end=end, gpus=self.gpus.charged)))
             if self.over.wait(HEARTBEAT_SECONDS):
                 return
 
     def _keep_reserved(self) -> None:
         pause = shown = 0.0
-        while not self.over.wait(min(max(pause, self._reserved() - self._elapsed()), SIGN_OF_LIFE_SECONDS)):
+        while self._goes_on_after(min(max(pause, self._reserved() - self._elapsed()), SIGN_OF_LIFE_SECONDS)):
             if self._elapsed() - shown >= SIGN_OF_LIFE_SECONDS - 1:
                 with suppress(SupervisorError):
                     spending.report_alive(self.session, self.held)
@@ -180,6 +196,17 @@ class _Running:
                 self.at_limit = True
                 self.tell(wording.STOPPING)
                 self.child.stop()
+
+    def _goes_on_after(self, seconds: float) -> bool:
+        """A run that turns out to have more GPUs has used up its reservation, and so must reserve again."""
+        self.stirred.wait(0 if self.over.is_set() else seconds)
+        self.stirred.clear()
+        if self.over.is_set():
+            return False
+        if (gpus := self.gpus.charged) > (self.held.step.gpus or 0):
+            step = replace(self.held.step, gpus=gpus, estimate=estimates.reservation(gpus, self._elapsed()))
+            self.held = replace(self.held, step=step)
+        return True
 
     def _reserved(self) -> float:
         return self.held.step.estimate.seconds or 0
@@ -220,7 +247,7 @@ class _Running:
 
     def _outcome(self, code: int, seconds: float) -> Step:
         output = self.child.output()
-        step = replace(self.held.step, end=round(self.start + seconds, 3), exit_code=code)
+        step = replace(self.held.step, end=round(self.start + seconds, 3), exit_code=code, gpus=self.gpus.charged)
         if self.watch.breaking:
             return replace(step, state=State.CANCELLED, error=wording.STOPPED_OFF_SPEC)
         if self.at_limit:

@@ -20,8 +20,16 @@ STOPPING = "The run has used all that its budget allows. Stopping it, as --hard-
 OFF_SPEC = "The run's config breaks a Controlled line. Stopping it."
 STOPPED_OFF_SPEC = "stopped for breaking a Controlled line"
 CALLS_SBATCH = (
-    "The command calls sbatch, so its job would go uncounted. Nothing was launched. "
+    "The command submits a job of its own, which would go uncounted. Nothing was launched. "
     "Write `--slurm -- job.sh` instead, and give sbatch's options to --sbatch."
+)
+DETACHES = (
+    "The command detaches a container, whose time would go uncounted. Nothing was launched. "
+    "Leave out -d, or follow it with `docker wait`."
+)
+SUBMITIT_UNKNOWN = (
+    "Hydra's config may ask Slurm for GPUs, so the command cannot run with --gpus 0. "
+    "State the count, or add hydra.launcher.gpus_per_node=0."
 )
 TAKEN = "Another launcher has taken that run."
 CROWDED = "That run does not fit beside the other reservations. It waits for room."
@@ -35,6 +43,10 @@ def _used(step: Step) -> str:
 
 def _gpus(step: Step) -> str:
     return f"{step.gpus:g} GPU{'' if step.gpus == 1 else 's'}" if step.gpus else "no GPU"
+
+
+def asks_slurm_for_more(stated: float, asked: int) -> str:
+    return f"The command asks Slurm for GPUs, so it cannot run with --gpus {stated:g}. Give --gpus {asked} or more."
 
 
 def gpus_unknown(number: int) -> str:
@@ -64,6 +76,10 @@ def submitted(number: int, step: Step, job: str, directory: Path) -> str:
 def waiting_for(processes: Sequence[str]) -> str:
     listed = one_line(", ".join(processes[:5])) + ", …" * (len(processes) > 5)
     return f"The command has returned, but the run goes on while these do: {listed}. Ctrl-C stops them."
+
+
+def sees_more(gpus: float) -> str:
+    return f"The run has chosen GPUs for itself. It sees {gpus:g}, and is charged for that many from its start."
 
 
 def extended(step: Step) -> str:
@@ -219,11 +235,30 @@ def may_be_under_way(runs: int) -> str:
     )
 
 
+def _if_counted_twice(number: int, job: Step) -> str:
+    return (
+        f'`supervisor runs exclude {shlex.quote(job.id)} --issue {number} --reason "counted twice"` takes the job '
+        "out of the results. Its hours stay counted, so an approver has to raise the limit by as much with `continue`."
+    )
+
+
 def may_count_twice(number: int, job: Step, row: Step) -> str:
     return (
         f"{job.id} and {row.id} ran at the same time, and others may have. If they are one run, #{number} counts it "
-        f'twice. `supervisor runs exclude {shlex.quote(job.id)} --issue {number} --reason "counted twice"` takes one '
-        "out of the results. Its hours stay counted, so an approver has to raise the limit by as much with `continue`."
+        f"twice. {_if_counted_twice(number, job)} To have later runs matched with their jobs, log SLURM_JOB_ID as "
+        "slurm_job_id: a setting in W&B, or a tag in MLflow."
+    )
+
+
+def not_in_their_jobs(number: int, pairs: Sequence[tuple[Step, Step]]) -> str:
+    """Each pair is a job, and a run that names it."""
+    listed = ", ".join(f"{one_line(run.name or run.id, 60)} in {job.id}" for job, run in pairs[:5])
+    return (
+        f"Counted on top of the job that slurm_job_id names: {counted(len(pairs), 'run')} "
+        f"({listed}{', …' * (len(pairs) > 5)}). A run is matched only if it began and ended within the job's times, "
+        "and the job had enough GPUs for all its runs at once. The id may be left from an earlier job, or sacct's "
+        "times may be in another zone: import with TZ set to the cluster's. If the job is still running, import it "
+        f"again once it has ended. Otherwise, if the run was in it, {_if_counted_twice(number, pairs[0][0])}"
     )
 
 

@@ -9,6 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from supervisor.model.forms import Controlled
+from supervisor.parsing.run_settings import canonical_key
+
 FOLDER = ".supervisor"
 
 
@@ -34,6 +37,11 @@ class Plan(Struct, frozen=True):
     mlflow_database: str = "mlflow.db"
     named: tuple[str, ...] = ()  # the paths that the command line and the two options spell out
     inputs: dict[str, str] = {}  # for each `config` file that was there at the start, its copy
+    controlled: tuple[Controlled, ...] = ()
+    declared: tuple[str, ...] = ()  # the keys that the study names
+
+    def declares(self, key: str) -> bool:
+        return canonical_key(key) in map(canonical_key, self.declared)
 
 
 def notes_path(folder: Path, task: str = "") -> Path:
@@ -75,10 +83,12 @@ def end_job(folder: Path, task: str, at: float) -> None:
         job_marker(folder, task).unlink()
 
 
-def read_notes(path: Path) -> list[RunNote]:
+def read_notes(path: Path, kind: str = "") -> list[RunNote]:
+    """Those of one kind are found without decoding the others."""
+    start = f'{{"kind": "{kind}"'.encode() if kind else b""
     notes = []
     with suppress(OSError):
-        for line in path.read_bytes().splitlines():
+        for line in (each for each in path.read_bytes().splitlines() if each.startswith(start)):
             # The last line may be half written. Python's decoder takes NaN.
             with suppress(ValueError):
                 notes.append(msgspec.convert(json.loads(line), RunNote))

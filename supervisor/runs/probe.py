@@ -7,6 +7,7 @@ in the user's interpreter, so it keeps to the standard library of Python 3.8, an
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import os
@@ -25,6 +26,8 @@ CHECKOUT, UNMERGED = "SUPERVISOR_CHECKOUT", "SUPERVISOR_UNMERGED"
 SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".wandb")
 MOST_FILES_IN_A_FOLDER = 200  # a data set may be a million JSON files
 _noted: dict[tuple[str, str], set[str]] = {}
+_gpus: set[tuple[str, str]] = set()
+_logged: dict[tuple[str, str], dict[str, set[str]]] = {}  # for each part and run of MLflow's, the keys noted so far
 
 
 def is_output(path: str) -> bool:
@@ -57,12 +60,21 @@ def _note_file(kind: str, path: Any) -> None:
             note(kind, path=path)
 
 
+def _note_gpus(name: str, value: str) -> None:
+    """From outside, a process shows only the environment that it started with."""
+    if name.endswith("_VISIBLE_DEVICES") and (name, value) not in _gpus:
+        _gpus.add((name, value))
+        note("gpus", data={name: value})
+
+
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event not in {"open", "os.rename", "sqlite3.connect"}:
+    if event not in {"open", "os.rename", "sqlite3.connect", "os.putenv"}:
         return
     with contextlib.suppress(Exception):
         if event == "sqlite3.connect":
             _note_file("sqlite", args[0])
+        elif event == "os.putenv":
+            _note_gpus(*map(os.fsdecode, args))
         elif event == "os.rename":
             _note_file("wrote", args[1])
         elif args[2] & (os.O_WRONLY | os.O_RDWR):
@@ -81,6 +93,8 @@ def _is_users_code(frame: Any) -> bool:
     """torchrun, Hydra and pip parse arguments too, but not the run's settings."""
     while frame.f_globals.get("__name__") in ("argparse", "configargparse", "transformers.hf_argparser"):
         frame = frame.f_back
+    if (frame.f_globals.get("__package__") or "").partition(".")[0] in ("hydra", "submitit", "torch"):
+        return False  # wherever it is installed
     path = frame.f_code.co_filename
     return "-packages" not in path and not path.startswith((os.path.dirname(os.__file__), "<frozen"))
 
@@ -95,6 +109,9 @@ def _watch_argparse(argparse: Any) -> None:
             if _is_users_code(sys._getframe(1)):
                 values = vars(parsed[0])
                 defaults = [key for key, value in values.items() if _is_default(parser.get_default(key), value)]
+                typed = {word.partition("=")[0] for word in sys.argv}
+                given = {action.dest for action in parser._actions if typed.intersection(action.option_strings)}
+                defaults = [key for key in defaults if key not in given]
                 note("arguments", path=sys.argv[0], data={"values": values, "defaults": defaults})
         return parsed
 
@@ -145,12 +162,23 @@ def _watch_wandb(wandb: Any) -> None:
 
     @functools.wraps(init)
     def noted_init(*args: Any, **kwargs: Any) -> Any:
+        with contextlib.suppress(Exception):
+            if len(args) < 3 and not kwargs.get("dir") and _resumes_from_its_folder(kwargs):
+                kwargs["dir"] = os.getcwd()
         run = init(*args, **kwargs)
         with contextlib.suppress(Exception):
             _note_wandb_config(run)
         return run
 
     wandb.init = noted_init
+
+
+def _resumes_from_its_folder(kwargs: dict[str, Any]) -> bool:
+    """`resume="auto"` looks for the last run's id in W&B's folder, and would never find it in a new run's folder."""
+    settings = kwargs.get("settings") or {}
+    settings = settings if isinstance(settings, dict) else vars(settings)
+    is_auto = (kwargs.get("resume") or settings.get("resume") or os.environ.get("WANDB_RESUME")) in (True, "auto")
+    return is_auto and os.environ["WANDB_DIR"] == os.environ["RUN_DIR"]
 
 
 def _note_wandb_config(run: Any) -> None:
@@ -184,6 +212,51 @@ def _queue_for_mlflow(module: Any) -> None:
             init(store, *args, **kwargs)
 
     module.SqlAlchemyStore.__init__ = init_in_turn
+
+
+def _watch_mlflow_database(module: Any) -> None:
+    _queue_for_mlflow(module)
+    _watch_mlflow_store(module.SqlAlchemyStore)
+
+
+def _watch_mlflow_store(store: Any) -> None:
+    """A run that is resumed keeps its first launch's tag, so each launch notes which keys it logs to which run."""
+
+    def watch(name: str, logged: Callable[..., Any]) -> None:
+        log = getattr(store, name)
+
+        @functools.wraps(log)
+        def noted_log(self: Any, *args: Any, **kwargs: Any) -> Any:
+            result = log(self, *args, **kwargs)
+            with contextlib.suppress(Exception):
+                _note_mlflow_keys(self, *logged(*args, **kwargs))
+            return result
+
+        setattr(store, name, noted_log)
+
+    watch("log_metric", lambda run_id, metric: (run_id, [metric], []))
+    watch("log_param", lambda run_id, param: (run_id, [], [param]))
+    watch("log_batch", lambda run_id, metrics, params, tags: (run_id, metrics, params))
+
+
+def _note_mlflow_keys(store: Any, run_id: str, metrics: Any, params: Any) -> None:
+    part = os.environ.get(PART, "")
+    if (part, run_id) not in _logged:
+        _logged[part, run_id] = {"metrics": set(), "params": set()}
+        # A param has no time, so only this tells it from one that a later launch adds.
+        data = {"run": run_id, "params": list(store.get_run(run_id).data.params)}
+        folder = getattr(store, "root_directory", "")
+        note("mlflow-start", path=folder and os.path.abspath(folder), data=data)
+        atexit.register(_note_mlflow_end, part, run_id)
+    for kind, values in (("metrics", metrics), ("params", params)):
+        if new := {each.key for each in values} - _logged[part, run_id][kind]:
+            _logged[part, run_id][kind] |= new
+            note(f"mlflow-{kind}", data={"run": run_id, "keys": sorted(new)})
+
+
+def _note_mlflow_end(part: str, run_id: str) -> None:
+    with contextlib.suppress(Exception):
+        note("mlflow-end", part=part, data={"run": run_id})
 
 
 def _found_after(own: Any, name: str, path: Any, target: Any) -> Any:
@@ -244,9 +317,14 @@ def _start() -> None:
         sys.meta_path.insert(0, _MergedOnly(os.environ[CHECKOUT], os.environ[UNMERGED].split(os.pathsep)))
     note("python")
     sys.addaudithook(_audit)
-    watchers = {"argparse": _watch_argparse, "hydra.core.utils": _watch_hydra, "wandb": _watch_wandb}
-    for store in ("tracking", "model_registry"):
-        watchers[f"mlflow.store.{store}.sqlalchemy_store"] = _queue_for_mlflow
+    watchers: dict[str, Callable[[Any], None]] = {
+        "argparse": _watch_argparse,
+        "hydra.core.utils": _watch_hydra,
+        "wandb": _watch_wandb,
+        "mlflow.store.tracking.file_store": lambda module: _watch_mlflow_store(module.FileStore),
+        "mlflow.store.tracking.sqlalchemy_store": _watch_mlflow_database,
+        "mlflow.store.model_registry.sqlalchemy_store": _queue_for_mlflow,
+    }
     sys.meta_path.insert(0, _AfterImport(watchers))
     if "argparse" in sys.modules:
         _watch_argparse(sys.modules["argparse"])

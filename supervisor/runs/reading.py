@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from supervisor.model.records import Setting
 from supervisor.parsing.run_settings import canonical_key
@@ -128,7 +129,7 @@ class _Reading:
             self.files, lambda path: _is_tracked(path) and not (has_hydra and ".hydra" in path.parts)
         )
         run_id = identity.LAUNCHED + self.trail.folder.name
-        return Traces(run_id, part or self.trail.task, self.plan, files, notes, self.is_over, self.warnings)
+        return Traces(run_id, part or self.trail.task, self.owner, files, notes, self.is_over, self.warnings)
 
     def _discovered(self, ask: Callable[[Tracker], Values]) -> Values:
         found: Values = {}
@@ -174,8 +175,10 @@ class _Reading:
         elif own := self._in_run_dir("config.json"):
             return self._values(own)
         else:
-            found = self._discovered(lambda tracker: tracker.config(self._traces))
-        return {key: value for key, value in found.items() if not self._is_where_it_wrote(key, value)}
+            traces = replace(self._traces, controlled=self.plan.controlled)
+            found = self._discovered(lambda tracker: tracker.config(traces))
+        places = {key for key, value in found.items() if self._is_where_it_wrote(key, value)}
+        return {key: value for key, value in found.items() if key not in places or self.plan.declares(key)}
 
     def _stated_config(self) -> Values:
         """A file that was there before is an input, or what an earlier run left. Only a run's success tells which."""

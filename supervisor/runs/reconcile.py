@@ -11,9 +11,9 @@ from supervisor.model.relations import Relation
 from supervisor.parsing.run_settings import canonical_key, command_settings, same_value
 from supervisor.rules.budget.nesting import recorded_gpu_hours
 from supervisor.runs import identity
+from supervisor.runs.hosts import MOST_ZONE_SHIFT, Division, is_during, launch_of, named_jobs, reported_hours, span
 
-_ZONE_STEP, _MOST_ZONE_SHIFT = 900, 26 * 3600
-_CLOCKS_DIFFER = 300  # seconds
+_ZONE_STEP = 900  # seconds
 
 
 class Known:
@@ -46,64 +46,45 @@ class Known:
             return max(fits, key=lambda fit: (fit[0], fit[1].id == step.id))[1]
         return None if pairs else self.by_id.get(step.id)
 
-    def host_of(self, inner: Step) -> Step | None:
-        """The launch, or the attempt of a job, that a step ran in. MLflow's parent runs are handled in its source."""
-        for name in Relation.INSIDE.of(inner):
-            if name.startswith(identity.LAUNCHED) and name in self.by_id:
-                return None if self._outlives(inner, self.by_id[name]) else self.by_id[name]
-            key = identity.key(name)
-            attempts = [step for _, step in self._with_same_name(key)] if key and key.source == "slurm" else []
-            if near := [step for step in attempts if _gap(step, inner) < _MOST_ZONE_SHIFT]:
-                return min(near, key=lambda step: _gap(step, inner))
-        return None
-
-    def _outlives(self, inner: Step, launch: Step) -> bool:
-        """Whether the run went on after its launch, as under `nohup`, and no later launch resumed it."""
-        last = inner.end if inner.state.final else inner.start
-        if last is None or Relation.SUBMITTED.of(launch) or _is_during(last, launch) or last < (launch.start or 0):
-            return False
-        return not any(step.id.startswith(identity.LAUNCHED) and _is_during(last, step) for step in self.steps)
-
-
-def _is_during(at: float, step: Step) -> bool:
-    has_ended = step.state is not State.RUNNING and step.end is not None and at > step.end + _CLOCKS_DIFFER
-    return step.start is not None and step.start - _CLOCKS_DIFFER <= at and not has_ended
-
-
-def _gap(outer: Step, inner: Step) -> float:
-    if outer.start is None or inner.start is None:
-        return 0
-    return max(0, outer.start - inner.start, inner.start - outer.end if outer.end and outer.state.final else 0)
-
-
-def _span(step: Step) -> float | None:
-    return None if step.start is None or step.end is None else step.end - step.start
-
 
 def _match_strength(key: identity.Key, step: Step, other: identity.Key, old: Step) -> int:
     """How likely two reports with one job id are to be the same attempt. 0 means that they are not."""
-    alike = step.state is old.state and _is_close(recorded_gpu_hours(step), recorded_gpu_hours(old))
+    alike = step.state is old.state and _is_close(reported_hours(step), reported_hours(old))
     if key.source == "file" and _are_two_rows(step, old):
         return 0
     if key.at is None or other.at is None:
+        if key.source == "slurm" and _have_other_names(step, old):
+            return 0
         return 2 if alike else int(not old.state.final or not step.state.final or step.error == old.error)
     if key.at == other.at or (step.start is not None and step.start == old.start):
         return 4 + (step.start == old.start)
     shifts = [key.at - other.at, *([step.start - old.start] if step.start and old.start else [])]
-    in_another_zone = any(abs(shift) <= _MOST_ZONE_SHIFT and shift % _ZONE_STEP == 0 for shift in shifts)
+    in_another_zone = any(abs(shift) <= MOST_ZONE_SHIFT and shift % _ZONE_STEP == 0 for shift in shifts)
     # Two files may well each have a run 1 that starts on the hour. Two attempts of a job hardly match to the second.
-    same_length = _span(step) == _span(old) and step.state is old.state
+    same_length = span(step) == span(old) and step.state is old.state
     return 3 if key.source == "slurm" and in_another_zone and (same_length or not old.state.final) else 0
+
+
+def _have_other_names(job: Step, old: Step) -> bool:
+    """A `Job ID` with no times may be another cluster's, or only a label. sacct's table cuts a name short with `+`."""
+    short, long = sorted((job.name, old.name), key=lambda name: (len(name), not name.endswith("+")))
+    is_same = not short or short == long or (short.endswith("+") and long.startswith(short[:-1]))
+    return not is_same and job.state.final and old.state.final and old.id.startswith("slurm:")
 
 
 def _are_two_rows(step: Step, old: Step) -> bool:
     """Every file may have a run 1, so rows with one id are one run only if nothing in them says otherwise."""
     differ = any(not same_value(str(old.config.get(name, value)), value) for name, value in step.config.items())
     differ |= bool(step.name and old.name and step.name != old.name)
-    if differ or "@" in step.id or not (step.state.final and old.state.final):
+    if differ or identity.has_time_of_day(step):
         return differ
+    if not (step.state.final and old.state.final):
+        # A run cannot end with less than it had used while it ran.
+        earlier, later = (old, step) if step.state.final else (step, old)
+        hours = reported_hours(earlier), reported_hours(later)
+        return later.state.final and earlier.start is None and None not in hours and _is_more(*hours)
     # Importing again with --gpus fills in a count that was unknown.
-    hours = recorded_gpu_hours(step), recorded_gpu_hours(old)
+    hours = reported_hours(step), reported_hours(old)
     other_metrics = any(old.metrics.get(name, value) != value for name, value in step.metrics.items())
     other_metrics |= any(name in b.metrics for a, b in ((step, old), (old, step)) for name in a.diverged)
     return other_metrics or step.state is not old.state or (None not in hours and not _is_close(*hours))
@@ -121,6 +102,18 @@ def not_launched(rows: Sequence[Step], recorded: Iterable[Step]) -> list[Step]:
         if alike := [step for step in launches if _is_report_of(row, step)]:
             launches.remove(min(alike, key=lambda step: abs((step.start or 0) - (row.start or 0))))
         else:
+            left.append(row)
+    return left
+
+
+def longest_reports(rows: Sequence[Step], recorded: Iterable[Step]) -> list[Step]:
+    """W&B's Runtime only grows, even when a run that had ended is resumed. So the longer report is the later one."""
+    known, left = Known(recorded), []
+    for row in rows:
+        old = known.by_id[row.id] if "@" in row.id and known.has_exactly(row) else row
+        if _is_longer(row, old) and old.state.final and not row.state.final:
+            left.append(replace(row, state=old.state))
+        elif not _is_longer(old, row) or _is_more(reported_hours(row), reported_hours(old)):
             left.append(row)
     return left
 
@@ -155,11 +148,11 @@ def _typed(launch: Step) -> dict[str, list[str]]:
 def _may_become(row: Step, launch: Step, typed: Mapping[str, list[str]]) -> bool:
     stated = ((typed.get(canonical_key(key)), value) for key, value in row.config.items())
     agrees = all(any(same_value(text, value) for text in texts) for texts, value in stated if texts)
-    return agrees and row.start is not None and _is_during(row.start, launch)
+    return agrees and row.start is not None and is_during(row.start, launch)
 
 
 def _is_report_of(row: Step, launch: Step) -> bool:
-    if row.start is None or not (_is_during(row.start, launch) and _is_during(row.end or row.start, launch)):
+    if row.start is None or not (is_during(row.start, launch) and is_during(row.end or row.start, launch)):
         return False
     # A row that was exported in mid-run has earlier metrics than the launch ended with.
     ours, theirs = (step.config | (step.metrics if row.state.final else {}) for step in (launch, row))
@@ -171,7 +164,7 @@ def maybe_twice(new: Sequence[Step], recorded: Sequence[Step]) -> tuple[Step, St
     """A Slurm job and another source's row, one of them new, that cost hours at one time and are not joined."""
     old = {step.id for step in recorded}
     steps = {step.id: step for step in (*recorded, *new)}
-    rows = (step for step in steps.values() if _span(step) and recorded_gpu_hours(step) != 0)
+    rows = (step for step in steps.values() if span(step) and recorded_gpu_hours(step) != 0)
     latest: dict[tuple[bool, bool], Step] = {}  # the one that ends last, by whether it is a job and whether it is old
     for step in sorted(rows, key=lambda step: step.start or 0):
         is_job, is_old = step.id.startswith("slurm:"), step.id in old
@@ -182,6 +175,12 @@ def maybe_twice(new: Sequence[Step], recorded: Sequence[Step]) -> tuple[Step, St
                 return (step, other) if is_job else (other, step)
         latest[is_job, is_old] = max(latest.get((is_job, is_old), step), step, key=lambda each: each.end or 0)
     return None
+
+
+def new_misfits(new: Sequence[Step], recorded: Sequence[Step]) -> list[tuple[Step, Step]]:
+    """Each job with each run that names it and does not fit in it, unless that was so before."""
+    before = {run.id for _, run in Division(recorded).misfits()}
+    return [(job, run) for job, run in Division([*recorded, *new]).misfits() if run.id not in before]
 
 
 def new_or_changed(found: Sequence[Step], recorded: Sequence[Step]) -> list[Step]:
@@ -199,8 +198,9 @@ def new_or_changed(found: Sequence[Step], recorded: Sequence[Step]) -> list[Step
             taken.add(old.id)
         if not (old and old.id.startswith(identity.LAUNCHED)):
             steps += _as_update(step, old, known) if old else [_with_unused_id(step, known)]
-    shared = _with_hours_divided(steps, known)
-    return [step for step in shared if _adds_to_record(step, known.by_id.get(step.id))]
+    reports = [step for step in steps if _adds_to_report(step, known.by_id.get(step.id))]
+    shares = Division(recorded, reports).charged()
+    return [step for step in shares if _adds_to_record(step, known.by_id.get(step.id))]
 
 
 def _joined_parts(step: Step, old: Step | None) -> Step:
@@ -210,7 +210,8 @@ def _joined_parts(step: Step, old: Step | None) -> Step:
     if step.start is None or step.end is None or old.start is None or old.end is None:
         return step
     if step.start < old.start and step.end < old.end:
-        return replace(old, start=step.start, gpu_hours=step.gpus * (old.end - step.start) / 3600)
+        hours = step.gpus * (old.end - step.start) / 3600
+        return replace(old, start=step.start, gpu_hours=hours, reported_gpu_hours=None)
     if step.start > old.start and step.end > old.end:
         return replace(step, start=old.start, gpu_hours=step.gpus * (step.end - old.start) / 3600)
     return step
@@ -229,62 +230,62 @@ def _as_update(step: Step, old: Step, known: Known) -> list[Step]:
     """The step under its record's id. A resumed MLflow run, whose record is final, gets a second one."""
     step = replace(step, id=old.id, aliases=step.aliases if step.id == old.id else old.aliases)
     if not step.id.startswith(identity.MLFLOW):
-        return [step] if step.state.final or not old.state.final else []
+        return [] if _is_earlier_report(step, old) else [_with_what_was_known(step, old)]
     rest_id = f"{step.id}+{old.end or 0:.0f}"
     rest = Step(rest_id, State.CANCELLED, aliases=(Relation.INSIDE.alias(rest_id, step.id),), name=step.name)
     if old.state.final and not step.state.final:
-        gpus = 0 if known.host_of(step) else step.gpus
+        gpus = 0 if launch_of(step, known.by_id) else step.gpus
         return [replace(rest, state=step.state, start=old.end, end=step.end, gpus=gpus)]
     is_open = rest_id in known.by_id and not known.by_id[rest_id].state.final
     return [step, replace(rest, state=step.state)] if is_open and step.state.final else [step]
 
 
-def _with_hours_divided(steps: list[Step], known: Known) -> list[Step]:
-    """Divide hours between a job and the runs inside it. A run that was recorded before the job keeps its hours."""
-    fresh = {step.id: step for step in steps}
-    everything = Known(({step.id: step for step in known.steps} | fresh).values())
-    inside: dict[str, list[Step]] = defaultdict(list)
-    for step in everything.steps:
-        if not (host := everything.host_of(step)) or host.id == step.id:
-            continue
-        if step.id in fresh or (host.id in fresh and _has_no_count(step)):
-            fresh[step.id] = step = _inside_host(step, host, known.by_id.get(step.id))
-        inside[host.id].append(step)
-    for host_id, inners in inside.items():
-        if (host := fresh.get(host_id)) and (whole := recorded_gpu_hours(host)) is not None:
-            left = max(0, whole - sum(recorded_gpu_hours(inner) or 0 for inner in inners))
-            holds = tuple(
-                Relation.HOLDS.alias(host_id, each.id) for each in inners[:200] if not _is_inside(each, host_id)
-            )
-            fresh[host_id] = replace(host, gpu_hours=left, aliases=tuple(dict.fromkeys((*host.aliases, *holds))))
-    return list(fresh.values())
+def _is_earlier_report(step: Step, old: Step) -> bool:
+    if step.state.final != old.state.final:
+        return old.state.final
+    is_shorter = bool(span(step)) and _is_longer(old, step) and (step.state.final or step.state is old.state)
+    return is_shorter and (reported_hours(step) or 0) < (reported_hours(old) or 0)
 
 
-def _has_no_count(step: Step) -> bool:
-    return step.state.final and recorded_gpu_hours(step) is None and not step.id.startswith(identity.LAUNCHED)
+def _with_what_was_known(step: Step, old: Step) -> Step:
+    """A later export may lack the column with the job's id, or be imported without --gpus."""
+    jobs = (Relation.INSIDE.alias(old.id, name) for name in (Relation.INSIDE.of(old) if named_jobs(old) else ()))
+    step = replace(step, aliases=tuple(dict.fromkeys((*jobs, *step.aliases))))
+    if recorded_gpu_hours(step) is None and old.gpus and (seconds := span(step)):
+        return replace(step, gpus=old.gpus, gpu_hours=old.gpus * seconds / 3600)
+    return step
 
 
-def _is_inside(inner: Step, host_id: str) -> bool:
-    return host_id in Relation.INSIDE.of(inner)
+def _is_more(hours: float | None, before: float | None) -> bool:
+    return hours is not None and (before is None or (hours > before and not _is_close(hours, before)))
 
 
-def _inside_host(step: Step, host: Step, old: Step | None) -> Step:
-    """Mark the step as inside its host. That alias goes first, because the last must name the nearest outer step."""
-    hours = (recorded_gpu_hours(old) if old and old.state.final else 0) or 0
-    if step.id.startswith("file:"):
-        # A resumed W&B run names one job, and its Runtime is that of all its jobs.
-        hours = max(hours, (recorded_gpu_hours(step) or 0) - (recorded_gpu_hours(host) or 0))
-    aliases = tuple(dict.fromkeys((Relation.INSIDE.alias(step.id, host.id), *step.aliases)))
-    return replace(step, aliases=aliases, gpus=step.gpus if hours else 0, gpu_hours=hours)
+def _says_more(step: Step, old: Step) -> bool:
+    has_values = not (step.config.items() <= old.config.items() and step.metrics.items() <= old.metrics.items())
+    has_values |= any(name not in (*old.diverged, *old.metrics) for name in step.diverged)
+    is_in_a_job = bool(named_jobs(step)) and (not named_jobs(old) or _is_longer(step, old))
+    return step.state is not old.state or has_values or is_in_a_job
+
+
+def _is_longer(step: Step, old: Step) -> bool:
+    return (span(step) or 0) > (span(old) or 0) + 1
+
+
+def _adds_to_report(step: Step, old: Step | None) -> bool:
+    """A report with fewer values or fewer GPU hours than the last one adds nothing. A launch may still take it in."""
+    if old is None or any(name.startswith(identity.LAUNCHED) for name in Relation.INSIDE.of(step)):
+        return True
+    return _says_more(step, old) or _is_more(reported_hours(step), reported_hours(old)) or _is_freed(step, old)
+
+
+def _is_freed(step: Step, old: Step) -> bool:
+    return not old.state.final and step.gpus == 0 != old.gpus
 
 
 def _adds_to_record(step: Step, old: Step | None) -> bool:
-    """A report with fewer values or fewer GPU hours than its record adds nothing."""
-    if old is None:
+    """The same, once hours are divided. A run inside a job may report more and still cost no more."""
+    if old is None or _says_more(step, old) or _is_freed(step, old):
         return True
-    hours, before = recorded_gpu_hours(step), recorded_gpu_hours(old)
-    costs_more = hours is not None and (before is None or (hours > before and not _is_close(hours, before)))
-    is_freed = not old.state.final and step.gpus == 0 != old.gpus
-    says_more = not (step.config.items() <= old.config.items() and step.metrics.items() <= old.metrics.items())
-    says_more |= any(name not in (*old.diverged, *old.metrics) for name in step.diverged)
-    return step.state is not old.state or costs_more or is_freed or says_more
+    is_shared = bool(named_jobs(step) or old.reported_gpu_hours or _is_longer(step, old))
+    reports_more = is_shared and _is_more(reported_hours(step), reported_hours(old))
+    return reports_more or _is_more(recorded_gpu_hours(step), recorded_gpu_hours(old))

@@ -11,7 +11,7 @@ from supervisor.app.session import Session, issue_in
 from supervisor.model.outlook import Outlook
 from supervisor.model.records import Step, Steps
 from supervisor.rules.budget.steps import RecordedStep, gpu_hours
-from supervisor.runs import estimates, identity, jobs, outputs, reconcile, unsent
+from supervisor.runs import estimates, hosts, identity, jobs, outputs, reconcile, unsent
 from supervisor.runs.family import runs_of, whole_tree
 from supervisor.runs.settling import settle_by_hand as settle_by_hand
 
@@ -24,10 +24,8 @@ class RunChange(Struct, frozen=True):
 def record_found(session: Session, outlook: Outlook, number: int, found: Sequence[Step]) -> list[RunChange]:
     """Record what is new. A run that is already on a related issue stays there, so that it counts once."""
     report = issue_in(outlook, number)
-    # A file's ids mean nothing outside it.
-    recorded = [
-        (at, step) for at, step in runs_of(whole_tree(outlook, number)) if at == number or not _is_from_a_file(step)
-    ]
+    # A file's ids mean nothing outside it. A row that names a job shares that job's hours, wherever it is recorded.
+    recorded = [(at, step) for at, step in runs_of(whole_tree(outlook, number)) if at == number or not _is_local(step)]
     changes, found = _settle_submitted(session, outlook, recorded, found)
     keys = outputs.declared_keys(report.study, report.form)
     homes = {step.id: at for at, step in recorded}
@@ -54,8 +52,8 @@ def _publishable(step: Step, keys: list[str]) -> Step:
     return replace(outputs.publishable(step, keys), name=outputs.without_secrets(step.name))
 
 
-def _is_from_a_file(step: Step) -> bool:
-    return step.id.startswith("file:")
+def _is_local(step: Step) -> bool:
+    return step.id.startswith("file:") and not hosts.named_jobs(step)
 
 
 def _settle_submitted(

@@ -89,7 +89,8 @@ def _checkout(only_tracked: bool) -> tuple[str, bool]:
 def prepare_folder(outlook: Outlook, request: Request, step: Step, tell: Tell) -> None:
     usual = outlook.repo.config.runs
     wanted = RunsConfig(request.metrics or usual.metrics, request.config or usual.config, usual.discover)
-    for warning in run_folder.prepare(journal.run_dir(step.id), step.name, wanted, step.dirty):
+    study = outlook.issues[request.issue].study
+    for warning in run_folder.prepare(journal.run_dir(step.id), step.name, wanted, step.dirty, study):
         tell(warning)
 
 

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from supervisor.model.errors import SupervisorError
+from supervisor.model.forms import Form
 from supervisor.model.run_config import RunsConfig
 from supervisor.parsing.run_settings import commands
-from supervisor.runs import notes, probe
+from supervisor.runs import notes, outputs, probe
 from supervisor.runs.trackers.stated import is_pattern, places, typed_settings
 from supervisor.system.git import Worktree
 
@@ -17,10 +20,10 @@ LOG, PATCH, JOB_PATCH = "output.log", "dirty.patch", "at-start.patch"
 MOST_UNTRACKED_BYTES = 5 << 20
 
 
-def prepare(folder: Path, command: str, wanted: RunsConfig, dirty: bool) -> list[str]:
+def prepare(folder: Path, command: str, wanted: RunsConfig, dirty: bool, study: Form | None = None) -> list[str]:
     """Returns a warning for what could not be kept. The run is admitted by now, so nothing here stops it."""
     try:
-        _save_plan(folder, command, wanted)
+        _save_plan(folder, command, wanted, study)
         if dirty:
             _save_patch(folder / PATCH)
     except (OSError, SupervisorError) as error:
@@ -28,7 +31,7 @@ def prepare(folder: Path, command: str, wanted: RunsConfig, dirty: bool) -> list
     return []
 
 
-def _save_plan(folder: Path, command: str, wanted: RunsConfig) -> None:
+def _save_plan(folder: Path, command: str, wanted: RunsConfig, study: Form | None) -> None:
     (own := folder / notes.FOLDER).mkdir()
     if wanted.discover:
         shutil.copyfile(probe.__file__, own / "sitecustomize.py")
@@ -46,6 +49,8 @@ def _save_plan(folder: Path, command: str, wanted: RunsConfig) -> None:
     uri = os.environ.get("MLFLOW_TRACKING_URI", "")
     database = uri.removeprefix("sqlite:///").partition("?")[0] if uri.startswith("sqlite:") else "mlflow.db"
     plan = notes.Plan(str(cwd), command, wanted.metrics, wanted.config, wanted.discover, database, named, inputs)
+    if study:
+        plan = replace(plan, controlled=study.controlled, declared=tuple(outputs.declared_keys(study, study)))
     notes.save_plan(folder, plan)
 
 

@@ -37,6 +37,8 @@ SPREAD = 16  # lines to choose among, once another launcher has wanted the same 
 _LOGS_OUTPUT = re.compile(r"\|&?\s*+(tee|tail|cat|ts|grep|sed|awk)\b")
 _CLOSES_A_PIPE = re.compile(r"\byes\s*+\||\|\s*+(head\b|grep\s+-\w*[qm])")
 
+_NEEDS_NO_SHELL = re.compile(r"""[\w./-]+( (?>(?:[\w./=:,+@% -]|'[^']*+'|"[^"$`\\]*+")*)((?<= )#.*)?)?""")
+
 
 def run_one(session: Session, request: Request, tell: Tell) -> int:
     return start(session, _first_look(session, request.issue, tell), request, tell).code
@@ -217,9 +219,9 @@ class Sweep:
 
 
 def argv_of(line: str, for_slurm: bool) -> tuple[str, ...]:
-    """sbatch must see a script by itself to read its directives."""
-    if for_slurm and re.fullmatch(r"[\w./-]+( [\w./=:,+@% -]*)?", line):
-        return tuple(shlex.split(line))
+    """A job's script that needs no shell is given by itself, so that the job runs a copy of it, as with sbatch."""
+    if for_slurm and _NEEDS_NO_SHELL.fullmatch(line):
+        return tuple(shlex.split(line, comments=True))
     if not shutil.which("bash"):
         return ("sh", "-c", line)
     is_strict = _LOGS_OUTPUT.search(line) and not _CLOSES_A_PIPE.search(line)

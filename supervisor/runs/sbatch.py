@@ -9,13 +9,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from supervisor.model.errors import SupervisorError
 from supervisor.parsing.durations import seconds_in
 from supervisor.parsing.escape import one_line
 from supervisor.runs import identity, sbatch_options
-from supervisor.runs.cluster import nodes_of
-from supervisor.runs.gpus import count_of
+from supervisor.runs.allocation import count_of
+from supervisor.runs.cluster import Node, nodes_of
+from supervisor.runs.directives import components_of, directives_for, head_of
 from supervisor.runs.notes import commit_path, followed_marker, job_marker
 from supervisor.runs.probe import ARRAY_TASK
 from supervisor.runs.run_folder import JOB_PATCH
@@ -33,17 +35,38 @@ class BatchJob(Struct, frozen=True):
     argv: tuple[str, ...]
     directives: tuple[str, ...]
     options: tuple[str, ...]
-    asked: dict[str, str]
-    gpus: int | None  # the most that each array task can be given, if that is known
+    components: list[tuple[dict[str, str], list[Node]]]  # the options of each, and the nodes that it could get
 
     @property
-    def asks_for_gpus(self) -> bool:
-        return sbatch_options.asks_for_gpus(self.asked)
+    def asked(self) -> dict[str, str]:
+        return self.components[0][0]
+
+    @property
+    def gpus(self) -> int | None:
+        """The most that each array task can be given, if that is known."""
+        counts = [
+            sbatch_options.most_gpus(asked, nodes)
+            for asked, nodes in self.components
+            if sbatch_options.least_gpus(asked) or sbatch_options.takes_whole_nodes(asked, nodes)
+        ]
+        return None if not counts or None in counts else sum(filter(None, counts))
+
+    @property
+    def least_gpus(self) -> int:
+        return sum(sbatch_options.least_gpus(asked) for asked, _ in self.components)
+
+    def given(self, gpus: int) -> "BatchJob":
+        """It asks for these GPUs, unless it asks for some already."""
+        if not gpus or any(sbatch_options.asks_for_gpus(asked) for asked, _ in self.components):
+            return self
+        (asked, nodes), *others = self.components
+        first = (asked | {"gpus": str(gpus)}, nodes)
+        return replace(self, options=(f"--gpus={gpus}", *self.options), components=[first, *others])
 
     @property
     def array(self) -> tuple[int, int]:
         """How many tasks there are, and how many of them can run at once."""
-        indexes, _, throttle = self.asked.get("array", "0").partition("%")
+        indexes, _, throttle = re.sub(r"[][]", "", self.asked.get("array", "0")).partition("%")
         parts = [re.fullmatch(r"(\d+)(?:-(\d+)(?::([1-9]\d*))?)?", part) for part in indexes.split(",")]
         tasks = sum(len(range(int(p[1]), int(p[2] or p[1]) + 1, int(p[3] or 1))) for p in parts if p)
         if not all(parts) or not tasks:
@@ -58,40 +81,14 @@ class BatchJob(Struct, frozen=True):
 
 
 def read_job(argv: Sequence[str], options: Sequence[str], env: Mapping[str, str]) -> BatchJob:
-    """As in sbatch, options override `SBATCH_*` variables, which override the script's directives."""
     if Path(argv[0]).name == "sbatch":
         raise SupervisorError("--slurm calls sbatch itself. Give the script after `--`, and its options to --sbatch.")
     if not shutil.which("sbatch"):
         raise SupervisorError("sbatch is not on PATH. Use --slurm on a machine that can submit to the cluster.")
-    directives = _directives(Path(argv[0]))
-    try:
-        words = [word for line in directives for word in shlex.split(line.removeprefix("#SBATCH"), comments=True)]
-    except ValueError as error:
-        raise SupervisorError(f"An #SBATCH line of {argv[0]} cannot be read: {error}.") from None
-    asked = sbatch_options.from_words(words) | sbatch_options.from_variables(env) | sbatch_options.from_words(options)
-    cluster = nodes_of(asked.get("partition", ""), asked.get("clusters", ""))
-    return BatchJob(tuple(argv), directives, tuple(options), asked, sbatch_options.most_gpus(asked, cluster))
-
-
-def _directives(script: Path) -> tuple[str, ...]:
-    """The `#SBATCH` lines before the first command. sbatch ignores any others."""
-    found = []
-    for line in _head(script):
-        if line.strip() and not line.lstrip().startswith("#"):
-            break
-        if line.startswith("#SBATCH"):
-            found.append(line)
-    return tuple(found)
-
-
-def _head(script: Path) -> list[str]:
-    """The first lines of a script, or none if it is no script."""
-    try:
-        with script.open("rb") as file:
-            head = file.read(1 << 16)
-    except OSError:
-        return []
-    return head.decode(errors="replace").splitlines() if head.startswith(b"#!") else []
+    directives = directives_for(argv)
+    each = components_of(argv[0], directives, options, env)
+    nodes = [nodes_of(asked.get("partition", ""), asked.get("clusters", "")) for asked in each]
+    return BatchJob(tuple(argv), directives, tuple(options), list(zip(each, nodes, strict=True)))
 
 
 def log_name(raw_job: str) -> str:
@@ -102,16 +99,16 @@ def submit(
     job: BatchJob,
     directory: Path,
     env: Mapping[str, str],
-    gpus: int,
     limit: float | None,
     share: float = math.inf,
     watcher: Sequence[str] = (),
 ) -> str:
     """The id of the new job. Raises TimeoutError if sbatch gave no answer, when the job may or may not be queued."""
-    options = [f"--gpus={gpus}"] if gpus and not job.asks_for_gpus else []
-    options += [] if "output" in job.asked else [f"--output={directory / log_name('%j')}"]
+    options = [] if "output" in job.asked else [f"--output={directory / log_name('%j')}"]
     options += [] if "job-name" in job.asked else [f"--job-name={Path(job.argv[0]).name}"]
-    options += [*job.options, *([f"--time={math.ceil(limit / 60)}"] if limit else [])]
+    time = [f"--time={math.ceil(limit / 60)}"] if limit else []
+    # A `:` ends the options of one component.
+    options += [*(each for word in job.options for each in ([*time, word] if word == ":" else [word])), *time]
     text = _script(job, directory, env, [*_self_limit(directory, share), *_watch(watcher)])
     (script := directory / "submit.sh").write_text(text, errors="surrogateescape")
     if not math.isinf(share):
@@ -128,7 +125,7 @@ def submit(
 def _script(job: BatchJob, directory: Path, env: Mapping[str, str], guards: Sequence[str]) -> str:
     """sbatch would run a script as it was when submitted, so the job runs a copy."""
     argv = list(job.argv)
-    if head := _head(Path(argv[0])):
+    if head := head_of(Path(argv[0])):
         own = shutil.copyfile(argv[0], directory / "script") if job.directives else os.path.abspath(argv[0])
         argv[:1] = [*head[0][2:].split(maxsplit=1), str(own)]
     exports = [f"export {name}={shlex.quote(value)}" for name, value in env.items()]

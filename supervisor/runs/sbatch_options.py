@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from supervisor.model.errors import SupervisorError
+from supervisor.runs.allocation import count_of
 from supervisor.runs.cluster import Node, host_names
-from supervisor.runs.gpus import count_of
 
 _SHORT = {"G": "gpus", "N": "nodes", "n": "ntasks", "a": "array", "t": "time", "o": "output", "J": "job-name"}
 _SHORT |= {"w": "nodelist", "F": "nodefile", "p": "partition", "M": "clusters"}
@@ -26,13 +26,22 @@ def from_variables(env: Mapping[str, str]) -> dict[str, str]:
     return {name: env[f"SBATCH_{key}"] for key, name in _VARIABLES.items() if env.get(f"SBATCH_{key}")}
 
 
-def from_words(words: Sequence[str]) -> dict[str, str]:
+def components(words: Sequence[str]) -> list[dict[str, str]]:
+    """The options of each component of a heterogeneous job. Any other job has one."""
+    found: list[list[str]] = [[]]
+    for word in words:
+        if word in ("hetjob", "packjob", ":"):
+            found.append([])
+        else:
+            found[-1].append(word)
+    return [_from_words(each) for each in found]
+
+
+def _from_words(words: Sequence[str]) -> dict[str, str]:
     """By full name. sbatch takes any start of a name that no other option shares."""
     found = {}
     for word, following in zip(words, [*words[1:], ""], strict=False):
-        if word in ("hetjob", "packjob", ":"):
-            found["hetjob"] = ""
-        elif word.startswith("--"):
+        if word.startswith("--"):
             name, given, value = word[2:].partition("=")
             fits = [name] if name in _READ else [each for each in _READ if each.startswith(name)]
             name = _OTHER_NAMES.get(fits[0], fits[0]) if len(fits) == 1 else name
@@ -48,13 +57,16 @@ def asks_for_gpus(asked: Mapping[str, str]) -> bool:
     )
 
 
+def least_gpus(asked: Mapping[str, str]) -> int:
+    """What the options ask for, if the job's tasks all get one node."""
+    return _total({"nodes": "1", **asked}, 0, 0) or int(asks_for_gpus(asked))
+
+
 def most_gpus(asked: Mapping[str, str], cluster: Sequence[Node]) -> int | None:
     """For each task of an array. None if the options do not say, or if only the scheduler can tell."""
-    if "hetjob" in asked:
-        return None
     named = _named_hosts(asked)
     total = _total(asked, len(named), len(cluster))
-    if asked.get("exclusive", "user") in ("user", "mcs", "topo") and not any(node.is_exclusive for node in cluster):
+    if not takes_whole_nodes(asked, cluster):
         return total
     # A job that has whole nodes is given all their GPUs, whatever it asked for.
     nodes = _nodes(asked, len(named), len(cluster))
@@ -62,6 +74,11 @@ def most_gpus(asked: Mapping[str, str], cluster: Sequence[Node]) -> int | None:
         nodes = max(nodes, math.ceil(total / min((node.gpus for node in cluster if node.gpus), default=total)))
     sizes = sorted((node.gpus for node in cluster if len(named) < nodes or node.name in named), reverse=True)
     return max(sum(sizes[:nodes]), total or 0) if sizes else None
+
+
+def takes_whole_nodes(asked: Mapping[str, str], cluster: Sequence[Node]) -> bool:
+    is_asked = asked.get("exclusive", "user") not in ("user", "mcs", "topo")
+    return is_asked or any(node.is_exclusive for node in cluster)
 
 
 def _total(asked: Mapping[str, str], named: int, known: int) -> int | None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shlex
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from supervisor.model.errors import SupervisorError
 from supervisor.model.outlook import Outlook
 from supervisor.model.records import State, Step
 from supervisor.model.relations import Relation
-from supervisor.runs import estimates, job_watch, journal, sbatch, unsent
+from supervisor.runs import elsewhere, estimates, job_watch, journal, sbatch, unsent
 from supervisor.runs import messages as wording
 from supervisor.runs.journal import Entry
 from supervisor.runs.launch import Ended, admitted
@@ -22,7 +23,10 @@ from supervisor.runs.sync import require_known_use
 def submit(session: Session, outlook: Outlook, request: Request, tell: Tell) -> Ended:
     issue_in(outlook, request.issue)
     job = sbatch.read_job(request.argv, request.sbatch or (), os.environ)
-    gpus = _gpus(job, request)
+    if elsewhere.own_jobs(shlex.join(request.argv), is_in_a_job=True):
+        raise SupervisorError(wording.CALLS_SBATCH)
+    job = job.given(stated := _gpus(job, request))
+    gpus = max(stated, job.gpus or 0)
     seconds = request.seconds(gpus) or estimates.from_history(outlook, request.issue, request.name) or job.time_limit
     if not seconds:
         raise SupervisorError("A job cannot reserve more as it goes, so give --estimate, or a --time to sbatch.")
@@ -39,7 +43,7 @@ def submit(session: Session, outlook: Outlook, request: Request, tell: Tell) -> 
         share = estimates.share_of_budget(outlook, request.issue, tasks * gpus, seconds) if request.merged else math.inf
         try:
             watcher = job_watch.prepare(folder := journal.run_dir(step.id), step, held.study)
-            name = sbatch.submit(job, folder, env, gpus, limit, share, watcher)
+            name = sbatch.submit(job, folder, env, limit, share, watcher)
         except TimeoutError:
             _record(session, entry, replace(step, state=State.STALE), outlook, tell)
             raise SupervisorError(wording.sbatch_silent(request.issue, step)) from None
@@ -58,7 +62,7 @@ def _gpus(job: sbatch.BatchJob, request: Request) -> int:
         return job.gpus
     if request.gpus % 1:
         raise SupervisorError("Slurm gives whole GPUs, so --gpus must be a whole number.")
-    if request.gpus < (job.gpus or job.asks_for_gpus):
+    if request.gpus < (job.gpus or job.least_gpus):
         raise SupervisorError(f"The job's own options ask for more GPUs than --gpus {request.gpus:g}. Leave one out.")
     return int(request.gpus)
 

@@ -11,6 +11,7 @@ from supervisor.rules.budget.steps import is_measured
 from supervisor.runs import messages as wording
 from supervisor.runs import unsent
 from supervisor.runs.family import lineage, runs_of, subtree, whole_tree
+from supervisor.runs.reconcile import new_misfits
 from supervisor.runs.recording import RunChange, record_found, record_job
 from supervisor.runs.request import Tell
 from supervisor.runs.sources.registry import sources
@@ -119,5 +120,8 @@ class _Syncer(Struct):
                 continue
             changes = record_found(self.session, outlook, number, found.runs[number])
             synced.changes += changes
+            family = [step for _, step in runs_of(whole_tree(outlook, number))] if changes else []
+            if misfits := new_misfits([change.step for change in changes], family):
+                synced.notes.append(wording.not_in_their_jobs(number, misfits))
             if unmeasured := sum(not is_measured(change.step) for change in changes):
                 synced.notes.append(wording.gpus_not_given(source.name, number, unmeasured, found.gpus_remedy))

@@ -14,8 +14,8 @@ _UNDER_A_QUESTION = f"""\
 # A merge-ready PR has no label. The hint for a rarer assent waits for the next sweep.
 _IN_ASSENTS = ("lgtm", "looks good", "go ahead", "ship it", "👍", "sgtm", "sounds good", "good to go", "utack", "可以")
 _STARTS_OF_ASSENTS = ("yes", "ok", "+1")
-# Ways to say "don't merge yet" that hold no command's word.
-_IN_PLEAS = ("before merging", "for merging")
+# Ways to say "don't merge yet" that no command's condition finds.
+_IN_PLEAS = ("before merging", "for merging", "changes requested:", "changes needed:")
 _STARTS_OF_PLEAS = ("wait", "please wait", "not yet", "dnm")
 
 

@@ -293,17 +293,22 @@ class Family:
             await_mergeability([self])
 
     def _merge_refused(self, merge: Merge | Enqueue, error: GitHubError) -> None:
-        """If the PR has changed, the rules say what follows. If not, a rule of GitHub's is in the way: say so once."""
+        """If the PR has changed, the rules say what follows. If not, a rule of GitHub's is in the way: say so once.
+
+        A later refusal edits that notice, since its time is what keeps the next sweep from trying again.
+        """
         self._refused.add(merge.number)
         self._read_again()
         pull = self.snapshot.threads[merge.number]
         assert isinstance(pull, Pull)
-        said = any(isinstance(each.record, Notice) and each.record.key == merge.refusal_key for each in pull.comments)
-        if merge.number in self.outlook.merges and error.status != 409 and not said:
+        own = (each for each in pull.comments if each.author == self.snapshot.repo.viewer)
+        said = next((each for each in own if each.record == Notice(merge.refusal_key)), None)
+        if merge.number in self.outlook.merges and error.status != 409:
             cause = str(error) if error.status == 403 else error.said
             reason = Reason(Why.GITHUB_REFUSED, merge.number, (cause,))
             news = Announcement(merge.number, News.HANDED_OVER, Notice(merge.refusal_key), (reason,))
-            self._apply_all([Post(merge.number, announcement(news))])
+            body = announcement(news, tried_again=self.session.github.now() if said else 0)
+            self._apply_all([Edit(merge.number, said.id, body) if said else Post(merge.number, body)])
 
 
 def await_mergeability(families: Sequence[Family]) -> None:

@@ -29,6 +29,7 @@ class LineKeeper:
         """Settle the families in the order of the line, until it stands still."""
         if not is_on and not any(family.touches_line for family in self._families.values()):
             return
+        self.add(list(self._families.values()))  # A family gains a PR when its revert is opened.
         rounds = 0
         while rounds <= ROUNDS_FOR_EACH * len(self._families):
             line, now = self._line(), self._session.github.now()
@@ -43,7 +44,7 @@ class LineKeeper:
                 return
             rounds += 1
             self._settle(family)
-            self._settled[family] = _state(self._line(), now), family.outlook
+            self._settled[family] = self._state(self._line(), now), family.outlook
         raise SupervisorError("it did not settle, and the sweep has stopped writing. Please report this.")
 
     def _line(self) -> Line:
@@ -65,17 +66,19 @@ class LineKeeper:
 
     def _is_due(self, family: Family, line: Line, now: float) -> bool:
         state, outlook = self._settled.get(family, (None, None))
-        return state != _state(line, now) or outlook is not family.outlook
+        return state != self._state(line, now) or outlook is not family.outlook
 
+    def _state(self, line: Line, now: float) -> object:
+        """All that one PR's standing takes from the others. A fresh look sees only the tickets that are written."""
+        waiting = in_order(line, now)
+        is_awaited = any(each.ticket.approved and self._shows_approval(each) for each in waiting)
+        return line.tip, [each.number for each in waiting], is_awaited
 
-def _state(line: Line, now: float) -> object:
-    """All that one PR's standing takes from the others. A fresh look sees only the tickets that have been written."""
-    waiting = in_order(line, now)
-    return (
-        line.tip,
-        [each.number for each in waiting],
-        any(each.ticket.approved and each.ticket.place for each in waiting),
-    )
+    def _shows_approval(self, member: InLine) -> bool:
+        family = self._families.get(member.number)
+        if not (report := family.outlook.pulls.get(member.number) if family else None):
+            return True  # Its ticket was read from its status.
+        return bool(report.pull.status and report.pull.status.ticket and report.pull.status.ticket.approved)
 
 
 def _may_be_stale(member: InLine, waiting: list[InLine]) -> bool:

@@ -2,12 +2,13 @@
 
 import contextlib
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
-from supervisor.model.errors import SupervisorError
+from supervisor.model.errors import Outage, SupervisorError
 from supervisor.system import process
 from supervisor.system.process import Finished, StrPath
 
@@ -15,12 +16,25 @@ from supervisor.system.process import Finished, StrPath
 LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 # A snapshot copies files into git's store, so it leaves out untracked checkpoints and data sets.
 BIG = 20 << 20
+# With these, git prints the same whatever the user's config says.
+_PLAIN_OUTPUT = (
+    *("log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8", "trailer.separators=:"),
+    *("color.ui=false", "color.diff=false", "color.grep=false", "grep.lineNumber=false", "grep.column=false"),
+    *("diff.noprefix=false", "diff.relative=false", "diff.srcPrefix=a/", "diff.dstPrefix=b/", "diff.context=3"),
+)
 # `git replace` would show one object in place of another, on this machine alone.
-GIT = ("git", "--no-replace-objects")
+GIT = ("git", "--no-replace-objects", *(word for setting in _PLAIN_OUTPUT for word in ("-c", setting)))
 MOST_OUTPUT = 64 << 20
 TIMEOUT = 120.0
 # `.gitmodules` can tell git to leave a submodule out of every diff.
 WHOLE_DIFF = ("diff-tree", "-r", "--ignore-submodules=none")
+# Git exits with one code for every failure. These are the words of curl, ssh, Git LFS and GitHub's server.
+_SERVER_DOWN = re.compile(
+    r"(returned error:|HTTP) (5\d\d|429)|Internal Server Error|Could not resolve host|Failed to connect"
+    r"|Connection (refused|reset|timed out)|Operation timed out|Empty reply from server|Network is unreachable"
+    r"|RPC failed; curl (7|18|28|52|55|56|92)\b|Server error\b|i/o timeout",
+    re.IGNORECASE,
+)
 
 
 def plain_environment() -> dict[str, str]:
@@ -54,6 +68,12 @@ def line(folder: StrPath, *args: str) -> str:
 def failure(command: str, done: Finished) -> SupervisorError:
     why = done.cannot_start or " ".join(done.errors.split())[-500:] or "it timed out"
     return SupervisorError(f"`git {command[:80]}` failed: {why}")
+
+
+def remote_failure(command: str, done: Finished) -> SupervisorError:
+    """Of a command that talks to a server. It is an Outage if waiting may mend it."""
+    error = failure(command, done)
+    return Outage(str(error)) if _SERVER_DOWN.search(done.errors) else error
 
 
 class Worktree(Struct, frozen=True):

@@ -18,6 +18,7 @@ def new_turn(prefix: str, name: str, state: State) -> Step:
 def ended(turn: Step, end: float, bill: Bill) -> Step:
     """What the agent did not report counts as what the turn reserved."""
     counted = Amounts.of(turn.estimate.stated() | bill.used.stated())
+    counted += Amounts.of({unit: turn.estimate[unit] for unit in bill.unreported})
     dollars = round(counted[Unit.DOLLARS], 6) or None
     if bill.unpriced and counted.tokens:
         dollars = max(dollars or 0, turn.estimate[Unit.DOLLARS]) or None

@@ -19,6 +19,7 @@ from supervisor.turn_end import messages as say
 from supervisor.turn_end.committed import committed_rules
 from supervisor.turn_end.store import Store
 from supervisor.turn_end.turn import TurnEnding, with_standing
+from supervisor.turn_end.unseen import unseen_state
 
 PROJECT_VARIABLES = [host.project_variable for host in HOSTS.values() if host.project_variable]
 
@@ -93,7 +94,7 @@ def _start_session(call: HookCall, worktree: Worktree, store: Store) -> None:
 
 def _start_turn(call: HookCall, worktree: Worktree, store: Store) -> None:
     rules = committed_rules(worktree)
-    files = worktree.snapshot() if rules.steps else ""
+    files, unseen = (worktree.snapshot(), unseen_state(worktree)) if rules.steps else ("", "")
     with store.locked():
         session = sessions.seen(store, call, worktree)
         policies = sessions.policies_of(store, session)
@@ -105,7 +106,11 @@ def _start_turn(call: HookCall, worktree: Worktree, store: Store) -> None:
             session = replace(session, hooks=hook_state(call.host, worktree.root))
         for policy in policies:
             sessions.apply(store, policy, engine.TurnStarted(session.id))
-        session = replace(session, working=True, turn_start=time.time(), turn_files=session.turn_files or files)
+        if not session.turn_files:
+            session = replace(session, turn_files=files, turn_unseen=unseen)
+        if not session.baseline:
+            session = replace(session, baseline_unseen=unseen)
+        session = replace(session, working=True, turn_start=time.time())
         store.save_session(with_standing(store, session, rules, lambda: files))
 
 

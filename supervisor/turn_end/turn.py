@@ -21,6 +21,7 @@ from supervisor.turn_end.commit import commit_held
 from supervisor.turn_end.committed import committed_rules, has_uncommitted_stages
 from supervisor.turn_end.gate import run_gate
 from supervisor.turn_end.store import Store
+from supervisor.turn_end.unseen import unseen_state
 from supervisor.turn_end.weakened import weakened_tests
 from supervisor.turn_end.workplace import Workplace
 
@@ -176,9 +177,9 @@ class TurnEnding:
 
     def _without_a_gate(self, policy: Policy, worktree: Worktree, session: AgentSession) -> engine.Event | None:
         """A turn that changed nothing may end. That does not pass the changes of an earlier turn."""
-        if not self.checked or self.checked != session.turn_files or _has_changed_submodule(worktree):
+        if not self.checked or self.checked != session.turn_files or unseen_state(worktree) != session.turn_unseen:
             return None
-        is_all_passed = self.checked == policy.baseline
+        is_all_passed = (self.checked, session.turn_unseen) == (policy.baseline, session.baseline_unseen)
         return engine.NothingChanged() if is_all_passed else engine.Cancelled(say.EARLIER_CHANGES_UNPASSED)
 
     def _weakened(self, policy: Policy, worktree: Worktree) -> tuple[str, ...]:
@@ -267,14 +268,6 @@ class TurnEnding:
                 if after.commit:
                     told[after.id] = after
         return list(told.values())
-
-
-def _has_changed_submodule(worktree: Worktree) -> bool:
-    """A snapshot holds only a submodule's commit, and not its files."""
-    if not os.path.exists(os.path.join(worktree.root, ".gitmodules")):
-        return False
-    done = worktree.attempt("submodule", "--quiet", "foreach", "--recursive", "git status --porcelain")
-    return not done.ok or bool(done.output.strip())
 
 
 def _has_fixer(policy: Policy) -> bool:

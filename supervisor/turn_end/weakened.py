@@ -46,7 +46,9 @@ def weakened_tests(worktree: Worktree, old: str, new: str, scripts: Collection[s
     added: Counter[str] = Counter()
     skipped, runners = [], []
     for path, after, minus, plus in _files(text_diff(worktree, old, new, on_disk=True, context=0)):
-        sets_tests_up = (after or path).endswith(HOLD_SETTINGS) and _count(SELECTS_TESTS, minus + plus)
+        sets_tests_up = (after or path).endswith(HOLD_SETTINGS) and (
+            _count(SELECTS_TESTS, minus + plus) or _settings(worktree, old, path) != _settings(worktree, new, after)
+        )
         if sets_tests_up or _runs_tests(path, scripts) or _runs_tests(after, scripts):
             runners.append(after or path)
         if (after or path).endswith(NOT_CODE):
@@ -83,6 +85,24 @@ def _files(diff: str) -> list[tuple[str, str, list[str], list[str]]]:
         minus, plus = ([line[1:300] for line in lines if line.startswith(sign)] for sign in "-+")
         files.append((before, after, minus, plus))
     return files
+
+
+def _settings(worktree: Worktree, tree: str, path: str) -> list[str]:
+    """The lines that select tests, each with those that continue it: indented further, or in its brackets or quotes."""
+    text = worktree.attempt("cat-file", "blob", f"{tree}:{path}").output if path else ""
+    found: list[str] = []
+    setting, depth = "", 0
+    for line in text.splitlines():
+        if not (words := line.strip()) or words[0] in "#;":
+            continue
+        indent = len(line) - len(line.lstrip())
+        is_open = setting.count("[") > setting.count("]") or (setting.count('"""') + setting.count("'''")) % 2
+        if setting and (indent > depth or is_open):
+            setting += words
+        else:
+            setting, depth = words if re.search(SELECTS_TESTS, line[:300]) else "", indent
+        found += [words.removesuffix(",")] * bool(setting)
+    return found
 
 
 def _runs_tests(path: str, scripts: Collection[str]) -> bool:

@@ -233,7 +233,8 @@ def _pull(report: PullReport, repo: str) -> Iterator[Item]:
     elif unapproved := [reason for reason in report.reasons if reason.why is Why.RUN_UNAPPROVED]:
         yield Item("merge", repo, pull, since, pull.url, sentence(unapproved[0]))
     elif left := [each for each in report.reasons if each.why in (Why.QUEUE_TIMED_OUT, Why.DEQUEUED)]:
-        yield Item("merge", repo, pull, since, pull.url, sentence(left[0]), f"merge #{pull.number}")
+        head = "" if report.task else f" @{pull.head[:7]}"
+        yield Item("merge", repo, pull, since, pull.url, sentence(left[0]), f"merge #{pull.number}{head}")
     elif pull.entry:
         return
     elif report.handover:

@@ -1,7 +1,7 @@
 """The message of the commit that a merge makes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from supervisor.model.config import MergeMethod
 from supervisor.model.outlook import PullReport
@@ -25,9 +25,12 @@ def merge_message(report: PullReport, method: MergeMethod) -> tuple[str, str]:
     how = f"Approved by {report.grant.by}" if report.grant else "Merged under Merge: agent"
     is_unseen = bool(report.grant and pull.edited_at and pull.edited_at >= report.grant.at)
     trailers = [each for each in pull.trailers if method == "squash" and not (each.described and is_unseen)]
-    parts = [f"Closes #{report.task}" if report.task else "", f"{how} at {pull.head}.", *_notes(trailers)]
-    body = "\n\n".join(filter(None, [*parts, "\n".join(_people(trailers))]))
-    return f"{commit_text(pull.title)} (#{pull.number})", body
+    parts = [f"Closes #{report.task}" if report.task else "", f"{how} at {pull.head}.", trailer_text(trailers)]
+    return f"{commit_text(pull.title)} (#{pull.number})", "\n\n".join(filter(None, parts))
+
+
+def trailer_text(trailers: Sequence[Trailer]) -> str:
+    return "\n\n".join(filter(None, [*_notes(trailers), "\n".join(_people(trailers))]))
 
 
 def _notes(trailers: Iterable[Trailer]) -> list[str]:

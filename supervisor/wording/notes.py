@@ -51,6 +51,11 @@ def claim_note(by: Claimant, beat: int, ending: Ending | None = None) -> tuple[s
         return "A worker has taken this task.", Note(CLAIM, data)
     if ending.needs:
         data |= {"needs": one_line(ending.needs, 600), "head": ending.head}
+    if ending.watches:
+        data |= {"watches": True}
     if ending.awaits:
         data |= {"awaits": ending.awaits, "tip": ending.tip}
-    return f"A worker had this task. Done: {inline(ending.done, 600)}", Note(CLAIM, data)
+    if ending.retry_at:
+        data |= {"retry_at": ending.retry_at}
+    why = ", until GitHub failed to answer. It is to be tried again" if ending.retry_at else ""
+    return f"A worker had this task{why}. Done: {inline(ending.done, 600)}", Note(CLAIM, data)

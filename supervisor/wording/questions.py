@@ -93,6 +93,8 @@ def lines_of(asking: Asking, language: str, url: str) -> FourLines:
     if empty := [f"#{each.issue.number}" for each in asking.waiting if each.form.lacks_scope]:
         blocked = f"the Scope of {listing(empty)} is empty, so no file may be changed; {blocked}"
         recommend = "option 2, to name the paths"
+    if topic is Topic.RED_MAIN and asking.seen:
+        recommend = "option 2, or `revert` the PR that the failure points to"
     return FourLines(blocked, shown, options, recommend)
 
 

@@ -55,7 +55,7 @@ _SENTENCES = {
     "kind's fields, and an author with write access or a command from an approver.",
     Why.TWO_KINDS: "{n} has the labels {all}. Keep one.",
     Why.DRAFT_ISSUE: "{n} is a draft. An approver's `publish` starts it.",
-    Why.STUDY_CLOSED: "The study of {n} is closed. Close {n} too, or reply `publish` on it to run it all the same.",
+    Why.STUDY_CLOSED: "The study or plan of {n} is closed. Close {n} too, or reply `publish` on it to run it anyway.",
     Why.UNPUBLISHED: "{n} waits for `publish`.",
     Why.CHANGED: "{n} changed its {names} after it was published, and waits for `publish` again.",
     Why.EMPTY_SCOPE: "{n} has an empty Scope, so its PR may change nothing. Name its paths, and `publish` it again.",
@@ -194,6 +194,7 @@ _SENTENCES = {
 _REPLIES = {
     "publish": "To approve {n}, reply `publish`.",
     "merge": "To merge {n}, reply `merge {n}`.",
+    "elsewhere": "The open question is on {n}, so reply there.",
     "hold": "To stop {n} until you say `release`, reply `hold`.",
     "budget": "To grant what {n} asks for, reply `continue`.",
     "conclude": "To conclude {n}, reply `conclude: <what you found>`.",
@@ -244,6 +245,8 @@ def _particular(reason: Reason, n: str, items: tuple[str, ...]) -> str:
             return f"{n} needs a new verdict: since `{items[-1][:7]}` was passed, {_OUTDATED[Outdated(items[0])]}."
         case Why.STALE_VERDICT:
             return f"The newest verdict on {n} is not about its head, `{items[-1][:7]}`."
+        case Why.QUEUE_FAILED if not items:
+            return f"GitHub took {n} out of its merge queue, because its merge group failed. The PR may pass alone."
         case Why.IN_LINE:
             return f"{n} is {ordinal(int(items[0]))} in line to merge, and #{items[1]} is first."
         case Why.MAIN_RED | Why.MAIN_RERUN:

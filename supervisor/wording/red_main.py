@@ -20,15 +20,17 @@ def alarm_issue(repo: Repo, record: Notice) -> tuple[str, str]:
 def blocked(asking: Asking) -> str:
     branch, *checks, sha = asking.reasons[0].items
     opening = f"{code(branch)} is red, so agents' merges wait: {listing(map(code, checks))}"
+    untested = listing(f"#{number}" for number in asking.seen)
+    doubt = f". The cause may also be {untested}, merged before it with no result on {code(branch)}" * bool(untested)
     if asking.detail == "reverted":
-        return f"{opening} still {'fail' if checks[1:] else 'fails'} after the revert of `{sha[:7]}`"
+        return f"{opening} still {'fail' if checks[1:] else 'fails'} after the revert of `{sha[:7]}`{doubt}"
     tasks = " and ".join(f"#{number}" for number in asking.subject.split())
     if asking.record.pull:
         origin = f"the merge of #{asking.record.pull}" + (f" for task {tasks}" if tasks else ", which had no task")
     else:
         origin = "which came with no PR"
     since = f"`{sha[:7]}`, {origin}" + ", or since earlier" * bool(asking.detail)
-    return f"{opening} {'have' if checks[1:] else 'has'} failed since {since}"
+    return f"{opening} {'have' if checks[1:] else 'has'} failed since {since}{doubt}"
 
 
 def undoing(asking: Asking) -> str:

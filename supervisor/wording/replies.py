@@ -12,7 +12,7 @@ from supervisor.wording.questions import link
 from supervisor.wording.reasons import MOVES, bullets, listing, sentence
 from supervisor.wording.red_main import revert_headline
 from supervisor.wording.results.comment import results_markdown
-from supervisor.wording.terminal import restated
+from supervisor.wording.terminal import iso_time, restated
 
 # The fault is in the comment, so there is nobody else's move to name.
 _ABOUT_THE_WORD = {
@@ -157,18 +157,23 @@ def _mention(news: Announcement, reasons: str) -> str:
 
 
 def _voided(news: Announcement) -> str:
-    """A plain `merge` is refused while the newest verdict is about an older head."""
-    causes = [each for each in news.reasons if each.why is not Why.STALE_VERDICT]
-    when = "you have looked" if len(causes) == len(news.reasons) else "it has a new verdict and you have looked"
-    return f"The approval to merge is void. {' '.join(map(sentence, causes))} Say `merge` again when {when}."
+    """A plain `merge` is refused while the newest verdict is about an older head, and on a PR with no task."""
+    causes = [each for each in news.reasons if each.why not in (Why.STALE_VERDICT, Why.NO_TASK)]
+    named = [f"`merge #{each.number} @{each.items[0][:7]}`" for each in news.reasons if each.why is Why.NO_TASK]
+    when = (
+        "you have looked" if named or len(causes) == len(news.reasons) else "it has a new verdict and you have looked"
+    )
+    word = named[0] if named else "`merge` again"
+    return f"The approval to merge is void. {' '.join(map(sentence, causes))} Say {word} when {when}."
 
 
-def announcement(news: Announcement) -> str:
+def announcement(news: Announcement, tried_again: float = 0) -> str:
+    again = f" It was last tried at {iso_time(tried_again)}." if tried_again else ""
     reasons = " ".join(map(sentence, news.reasons))
     results = results_markdown(news.results) if news.results else ""
     texts = {
         News.VOIDED: _voided(news),
-        News.HANDED_OVER: f"The merge is approved, but the supervisor cannot make it. {reasons}",
+        News.HANDED_OVER: f"The merge is approved, but the supervisor cannot make it. {reasons}{again}",
         News.EJECTED: reasons,
         News.UPDATE: reasons,
         News.TAMPERED: f"The card is restored. {reasons}",
@@ -176,6 +181,7 @@ def announcement(news: Announcement) -> str:
         News.RUNS_DONE: f"All Runs have succeeded, so this closes.\n\n{results}",
         News.RESULTS: results,
         News.MENTION: _mention(news, reasons),
+        News.ANSWERED: f"{news.mention} Your question has an answer below it. Please go on. {' '.join(news.links)}",
         News.NO_PRICE: f"No turn starts. {reasons}",
         News.LABEL_HINT: _LABEL_HINT,
         News.FIELDS_HINT: _FIELDS_HINT,

@@ -23,7 +23,7 @@ def state(report: IssueReport, outlook: Outlook) -> str:
         "Closed": not report.issue.open,
         "On hold": Why.HELD in whys,
         "Paused": Why.PAUSED in whys and report.standing not in _STANDINGS,
-        "Its study is closed": Why.STUDY_CLOSED in whys,
+        "Its study or plan is closed": Why.STUDY_CLOSED in whys,
         "Its study cannot be published": report.standing is Standing.NEW and whys <= {Why.UNREADABLE, Why.TWO_KINDS},
         _STANDINGS.get(report.standing, ""): report.standing in _STANDINGS,
         "Waiting for budget": Topic.BUDGET in topics,

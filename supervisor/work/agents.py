@@ -10,7 +10,6 @@ from supervisor.agents.prices import Bill
 from supervisor.agents.protocol import Launch
 from supervisor.agents.registry import AGENTS
 from supervisor.agents.usage import ServiceFault
-from supervisor.model.amounts import Amounts
 from supervisor.model.errors import SupervisorError
 from supervisor.model.policy import Judge, Result, Shell, StageVerdict
 from supervisor.model.work_config import AgentConfig, AgentName
@@ -127,7 +126,7 @@ def _run_reviewer(reviewer: AgentConfig, rubric: str, place: Workplace, timeout:
 def _joined(attempts: list[Attempt]) -> Attempt:
     """The last attempt, with what all of them used. What the last did not report is unknown."""
     last, total = attempts[-1], sum((attempt.bill for attempt in attempts), Bill())
-    bill = replace(total, used=Amounts.of({unit: total.used[unit] for unit in last.bill.used.stated()}))
+    bill = replace(total, unreported=tuple(total.used.stated().keys() - last.bill.used.stated().keys()))
     if last.result.verdict is not StageVerdict.ERROR or last.is_cut:
         return replace(last, bill=bill, fault=None)
     result = replace(last.result, summary=" ".join(attempt.result.summary for attempt in attempts))

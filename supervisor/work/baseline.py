@@ -1,34 +1,74 @@
 """Checks that fail before any work is done would cost three turns, and a blocker that blames the agent."""
 
+import contextlib
+import os
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from supervisor.model.options import LoopQuestion, Option
 from supervisor.model.policy import Result, StageVerdict
-from supervisor.model.records import Ask, State
+from supervisor.model.records import Ask
 from supervisor.model.work import Situation
 from supervisor.parsing.old_questions import chosen_option, loop_question
 from supervisor.rules.work import approved_of
-from supervisor.work import prompts
+from supervisor.work import authorship, prompts, submodules
+from supervisor.work.branch import Branch, set_aside_ref
 from supervisor.work.jobs import Jobs
 
+_GITS_OWN = (".gitignore", ".gitattributes", ".gitmodules")
+_TRIED = "refs/worktree/tried"  # the commit of the default branch that needs no question
 RETRIES = 2  # each that fails asks again, so a busy default branch must not go on causing them
 
 
 def failure_before_work(jobs: Jobs, found: Situation) -> Result | None:
-    """How the check set fails on the default branch, if this is the first turn and the task is not meant to mend it."""
-    has_begun = jobs.branch.pushed or any(step.state is not State.CANCELLED for step in found.turns)
-    if has_begun or not (jobs.checks.fixers or jobs.checks.checks) or jobs.branch.is_unfinished():
+    """How the check set fails on the default branch, if the task is not meant to mend it.
+
+    Until its first push, unfinished work follows the default branch, and each commit that it is put on is tried.
+    """
+    branch = jobs.branch
+    if branch.pushed or not (jobs.checks.fixers or jobs.checks.checks) or branch.tree.resolve(_TRIED) == branch.start:
         return None
     answers = [decision for asked, decision in found.answers if loop_question(asked)[0] == LoopQuestion.FAILS_ALREADY]
-    if answers and chosen_option(answers[-1]) != Option.TRY_AGAIN:
+    if (answers and chosen_option(answers[-1]) != Option.TRY_AGAIN) or not _can_put_work_away(branch):
         return None
-    result = jobs.inspection(found).of_default_branch()
-    if result.verdict is StageVerdict.PASS or jobs.lease.interrupted.is_set():
+    inspection = jobs.inspection(found)
+    with _without_work(branch):
+        result = inspection.of_default_branch()
+    if jobs.lease.interrupted.is_set():
         return None
-    if not any(_is_about(line, result) for line in approved_of(found).acceptance):
-        return result
-    jobs.send_back(replace(result, summary=prompts.fails_before_work(result.summary)))
+    if result.verdict is not StageVerdict.PASS:
+        if not any(_is_about(line, result) for line in approved_of(found).acceptance):
+            return result
+        if not branch.is_unfinished():
+            jobs.send_back(replace(result, summary=prompts.fails_before_work(result.summary)))
+    branch.tree.git("update-ref", _TRIED, branch.start)
     return None
+
+
+def _can_put_work_away(branch: Branch) -> bool:
+    """Not if it is a merge, or is in a submodule, or changes how git treats other files."""
+    changed, modules = branch.tree.changed(branch.start, branch.tree.snapshot()), submodules.pinned(branch.tree)
+    is_special = any(path in modules or os.path.basename(path) in _GITS_OWN for path in changed)
+    return not (branch.merging or is_special or submodules.edited(branch.tree))
+
+
+@contextlib.contextmanager
+def _without_work(branch: Branch) -> Iterator[None]:
+    """Meanwhile the files are those that the work started from. A kill leaves the work set aside."""
+    tree = branch.tree
+    if (work := tree.snapshot()) == (start := branch.tree_of(branch.start)):
+        yield
+        return
+    identity = authorship.identity(tree, branch.login)
+    commit = tree.git("commit-tree", "-p", branch.start, work, stdin="Unfinished work", env=identity)
+    tree.git("update-ref", aside := set_aside_ref(branch.number, commit), commit)
+    try:
+        branch.restore(work, start)
+        yield
+    finally:
+        branch.restore(tree.snapshot(), work)
+        tree.git("update-ref", "-d", aside)
 
 
 def tip_to_outlast(found: Situation) -> str:

@@ -17,15 +17,15 @@ from supervisor.system.git import WHOLE_DIFF, Worktree
 from supervisor.turn_end.workplace import Workplace
 from supervisor.work import authorship, prompts, submodules, tokens
 from supervisor.work.clone import Clone
+from supervisor.work.folded import FoldedTrailers
 from supervisor.work.git_hooks import Hooks, Rejected
+from supervisor.work.ignored import IgnoredFiles
 from supervisor.work.room import Room
 from supervisor.work.screen import Screen
-from supervisor.work.withheld import START
+from supervisor.work.withheld import PARKED, START
 
-# It is set from when a hook rejects the work until a push succeeds. Meanwhile nothing is parked.
+# It is set from when a hook rejects the work until a push succeeds.
 _REJECTED = "refs/worktree/rejected"
-# The work that this worktree last parked, or took up.
-_SHARED = "refs/worktree/parked"
 _DECLINED = re.compile(r"pre-receive hook declined|GITHUB PUSH PROTECTION")
 _PATHS = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
@@ -50,12 +50,14 @@ class Branch:
         env, enclose = tokens.for_checks(), self.room.checks
         place = Workplace(worktree=self.tree, allowed=None, env=env, enclose=enclose, logs=self.room.logs)
         self.hooks = Hooks(place, self.room)
-        self.start, self.screen = self.tree.resolve(START), Screen(self.tree, self.hooks)
+        self.start, self.screen = self.tree.resolve(START), Screen(self.tree, self.base)
+        self.trailers = FoldedTrailers(self.tree)
         self._trees: dict[str, str] = {}
+        self.offered = ""  # the files, as they were last parked or rejected
         self._vetted = ""  # the last commit that the `pre-push` hook passed
         if not self.start:
             self._begin()
-        elif self._parked not in ("", shared := self.tree.resolve(_SHARED)):
+        elif self._parked not in ("", shared := self.tree.resolve(PARKED)):
             self._meet_parked(shared)
 
     def fetch(self) -> None:
@@ -85,7 +87,7 @@ class Branch:
             return False
         self._check_out(self._parked)
         self._start_from(parent)
-        self.tree.git("update-ref", _SHARED, self._parked)
+        self.tree.git("update-ref", PARKED, self._parked)
         return True
 
     def _keep(self, commit: str) -> str:
@@ -124,9 +126,10 @@ class Branch:
     def _check_out(self, commit: str) -> None:
         """Files too big for a snapshot stay, since nothing else holds them."""
         self.tree.git("symbolic-ref", "HEAD", self._local)
-        self.tree.git("reset", "--quiet", "--hard", commit, env=self.clone.signed_in)
-        spared = ["--exclude=/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in self.tree.left_out()]
-        self.tree.git("clean", "--quiet", "--force", "-d", *spared)
+        with IgnoredFiles(self.tree).spared():
+            self.clone.remote("reset", "--quiet", "--hard", commit, within=self.tree)  # It downloads LFS objects.
+            big = ["--exclude=/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in self.tree.left_out()]
+            self.tree.git("clean", "--quiet", "--force", "-d", *big)
         self._follow_submodules()
 
     def _follow_submodules(self) -> None:
@@ -141,7 +144,7 @@ class Branch:
             done = self.tree.attempt("--literal-pathspecs", *update, "--", path, env=self.clone.signed_in)
             # Left at another commit, it would pass for the agent's change.
             if not done.ok and self.tree.attempt("submodule", "status", "--", path).output.startswith("+"):
-                raise git.failure("submodule update", done)
+                raise git.remote_failure("submodule update", done)
 
     def reset(self, commit: str) -> None:
         self._check_out(commit)
@@ -163,6 +166,7 @@ class Branch:
         is_unique = self.is_unfinished() and (tree := self.tree.snapshot()) != self.tree_of(target)
         aside = self._keep(self._commit(tree, "Unfinished work")) if is_unique else ""
         self.reset(target)
+        self.trailers.forget()
         return aside
 
     def _carry_over(self) -> None:
@@ -178,12 +182,14 @@ class Branch:
         merged = self.tree.attempt("merge-tree", "--write-tree", commit, self.base)
         return merged.output.strip() if merged.ok else ""
 
-    def fold(self) -> None:
+    def fold(self, keeps_trailers: bool = True) -> None:
         """Undo an agent's commits and switches of branch, and keep its files. A merge or rebase stays a merge."""
         self._reveal()
         start, head = self.start, self.head
         if head == start and self.tree.branch() == self._local:
             return
+        if keeps_trailers:
+            self.trailers.collect(head, start, self.base)
         merged = self.merging or self.tree.attempt("merge-base", head, self.base).output.strip()
         self.tree.attempt("rebase", "--quit")
         if merged and not self._contains(start, merged):
@@ -251,12 +257,12 @@ class Branch:
         empty = [tree == before and int(at) >= since for (tree, at), (before, _) in itertools.pairwise(rows)]
         return [*empty, False].index(False)
 
-    def commit(self, tree: str, message: str, at: float | None = None) -> str:
+    def commit(self, tree: str, message: str, at: float | None = None, has_new_title: bool = False) -> str:
         """Commit exactly this tree, or raise Rejected. The `pre-commit` hook could change it, so that is a check."""
         try:
             message = self._worded(message, tree)
         except Rejected:
-            if tree != self.tree_of(self.start) and not self.merging:
+            if has_new_title or (tree != self.tree_of(self.start) and not self.merging):
                 raise
             # No agent words an empty commit or a merge, and the hook has passed the last message.
             message = self._worded(self.tree.git("log", "-1", "--format=%B", self.start), tree)
@@ -296,10 +302,11 @@ class Branch:
         push = ("push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "origin", refspec)
         done = self.tree.attempt(*push, env=self.clone.signed_in)
         if _DECLINED.search(done.errors):
-            self.screen.withheld.add_work(commit, is_declined=True)
+            message = self.tree.git("log", "-1", "--format=%B", commit)
+            self.screen.withheld.add_rejection(commit, f"{done.errors}\n{message}", is_declined=True)
             raise Rejected(prompts.PUSH_DECLINED, done.errors)
         if not done.ok:
-            raise git.failure("push", done)
+            raise git.remote_failure("push", done)
 
     @property
     def is_held_back(self) -> bool:
@@ -308,7 +315,8 @@ class Branch:
     def hold_back(self) -> None:
         """After a hook's rejection, the work is unfinished again, and stays on this machine."""
         self.tree.git("update-ref", _REJECTED, self.start)
-        self.fold()
+        self.fold(keeps_trailers=False)
+        self.offered = self.tree.snapshot()
 
     def push(self) -> bool:
         """Push HEAD, never by force. False if someone else has pushed first."""
@@ -323,29 +331,18 @@ class Branch:
                     raise
                 return False
         self._start_from(head)
-        self.pushed = head
+        self.pushed, self.offered = head, ""
         self.tree.git("update-ref", "-d", _REJECTED)
         if self._parked:
             self._delete(self._parking, self._parked)
             self._parked = ""
         return True
 
-    def park(self) -> None:
-        """Keep unfinished work on GitHub for another machine, under a ref that is no branch and starts no CI.
-
-        The hooks must pass it first, as they must any commit.
-        """
-        tree = self.tree.snapshot()
-        if self.is_held_back or submodules.unpushed(self.tree, self.fork_point(), tree):
-            return
-        if self.hooks.has("pre-commit"):
-            try:
-                self.hooks.before_commit(tree)
-            finally:
-                self.restore(self.tree.snapshot(), tree)
+    def park(self, tree: str) -> None:
+        """Keep unfinished work on GitHub for another machine, under a ref that is no branch and starts no CI."""
         commit = self._commit(tree, "Unfinished work")
         self._send(commit, f"+{commit}:{self._parking}")
-        self.tree.git("update-ref", _SHARED, commit)
+        self.tree.git("update-ref", PARKED, commit)
 
     def delete_pushed(self) -> None:
         """For a branch whose PR is closed, from which GitHub can restore it."""

@@ -18,8 +18,7 @@ from supervisor.github.access import Access
 from supervisor.model.errors import SupervisorError
 from supervisor.model.snapshot import Repo
 from supervisor.model.work import branch_of
-from supervisor.parsing.escape import one_line
-from supervisor.system.git import Worktree
+from supervisor.system.git import Worktree, remote_failure
 from supervisor.system.locks import Lock, lock, try_lock
 from supervisor.work import messages as say
 from supervisor.work import submodules, tokens
@@ -73,8 +72,7 @@ class Clone:
         """A git command that talks to GitHub."""
         done = (within or self.tree).attempt(*args, env=self.signed_in)
         if not done.ok:
-            why = done.cannot_start or one_line(f"{done.errors} {done.output}", 600) or "it timed out"
-            raise SupervisorError(f"`git {args[0]}` failed: {why}")
+            raise remote_failure(args[0], replace(done, errors=f"{done.errors} {done.output}"))
         return done.output
 
     def fetch(self, *refs: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Callable, Sequence
 
 from supervisor.app import merging
 from supervisor.app.claims import RENEW_SECONDS, Lease
@@ -21,12 +22,13 @@ from supervisor.model.work import Situation, Stop, TurnKind, branch_of
 from supervisor.parsing.fingerprint import error_line
 from supervisor.parsing.old_questions import loop_question
 from supervisor.rules.failing_checks import about_checks, first_raised_on
-from supervisor.rules.work import approved_of, is_overtaken, lacks_verdict, scope_breaches
+from supervisor.rules.work import approved_of, is_overtaken, lacks_verdict
 from supervisor.turn_end import messages as gates
 from supervisor.work import messages as say
 from supervisor.work import prompts, pulls, red_ci
 from supervisor.work.baseline import failure_before_work, tip_to_outlast
 from supervisor.work.git_hooks import Rejected
+from supervisor.work.inspection import track_big_lfs_files
 from supervisor.work.jobs import Jobs
 from supervisor.work.questions import raise_blocker
 
@@ -40,13 +42,16 @@ LAG_TRIES = 7
 
 
 class Driver:
-    """`reviewer` is the connection and the login that verdicts are posted with."""
+    """`reviewer` is the connection and the login that verdicts are posted with.
 
-    def __init__(self, jobs: Jobs, reviewer: tuple[GitHub, str], wait: float) -> None:
+    With `has_other_work`, it stops where the PR waits in line, and leaves the turn to its caller.
+    """
+
+    def __init__(self, jobs: Jobs, reviewer: tuple[GitHub, str], wait: float, has_other_work: bool = False) -> None:
         self.jobs, self.branch, self.tell = jobs, jobs.branch, jobs.tell
         self.lease: Lease = jobs.lease
         self.session, self.github = jobs.session, jobs.session.github
-        self.reviewer, self.wait = reviewer, wait
+        self.reviewer, self.wait, self.has_other_work = reviewer, wait, has_other_work
         self.found = self._look()
         self._checked: set[tuple[str, tuple[str, ...]]] = set()  # trees, each with the Acceptance that it passed
         self._restarted: set[str] = set()  # check runs
@@ -77,6 +82,8 @@ class Driver:
         if not found.action.needs_worker:
             return say.at_rest(found)
         if found.action is Action.WAIT and not self.jobs.failure:
+            if self.has_other_work and found.pull and found.pull.waits_in_line:
+                return say.left_in_line(found)
             if not self._has_no_ci():
                 return self._await_ci()
             # The loop's own checks are all there is, so the review goes ahead. A merge still needs CI.
@@ -122,6 +129,7 @@ class Driver:
         try:
             if self.branch.push():
                 self.tell(f"Pushed {self.branch.pushed[:7]}.")
+                self.jobs.rewrite_notes()
         except Rejected as rejected:
             self.jobs.send_back(rejected.result)
 
@@ -280,8 +288,7 @@ class Driver:
         if pulls.restarts(found, since) + self.branch.empty_commits(since) >= RERUNS:
             if all(check.outcome is CheckState.FAILURE for check in found.failed):
                 return self._mend()
-            blocked = say.ci_broken([check.name for check in found.failed], found.pull.pull.head)
-            return self._ask(LoopQuestion.CI_BROKEN, blocked, found.failed[0].url)
+            return self._ask_about_ci(say.ci_broken)
         # An answer starts the count again, and GitHub's count of attempts starts again only on a new head.
         self._start_ci_again(by_commit=any(check.attempt > 1 and check.end < since for check in found.failed))
         return None
@@ -306,8 +313,7 @@ class Driver:
         if default.red:
             return say.waits_for_default_branch(found, default.red)
         if red_ci.was_started_again(found, branch):
-            blocked = say.ci_unmended([check.name for check in found.failed], found.pull.pull.head)
-            return self._ask(LoopQuestion.CI_BROKEN, blocked, found.failed[0].url)
+            return self._ask_about_ci(say.ci_unmended)
         if self._is_still_running():
             return self._await_ci()
         self._start_ci_again(by_commit=False)
@@ -344,7 +350,7 @@ class Driver:
         if waited >= self.wait:
             return say.waits_for_ci(self.found)
         if waited < 0.1:
-            self.tell("Waiting for CI.")
+            self.tell("Waiting in line." if self.found.pull and self.found.pull.waits_in_line else "Waiting for CI.")
         first = 0.1 if self.github.access.is_loopback else 5.0
         time.sleep(min(max(first, waited / 4), POLL_SECONDS, self.wait - waited))
         return None
@@ -352,17 +358,25 @@ class Driver:
     def _was_answered(self, question: LoopQuestion, pull: int) -> bool:
         return any(loop_question(asked) == (question, pull) for asked, _ in self.found.answers)
 
-    def _ask(self, question: LoopQuestion, blocked: str, evidence: str, pull: int = 0, tip: str = "") -> Stop:
-        url = raise_blocker(self.session, self.found.number, question, blocked, [evidence], pull, tip)
+    def _ask(
+        self, question: LoopQuestion, blocked: str, evidence: str, pull: int = 0, tip: str = "", head: str = ""
+    ) -> Stop:
+        url = raise_blocker(self.session, self.found.number, question, blocked, [evidence], pull, tip, head=head)
         return say.asked(self.found, blocked, url)
 
+    def _ask_about_ci(self, words: Callable[[Sequence[str], str], str]) -> Stop:
+        found = self.found
+        assert found.pull
+        pull = found.pull.pull
+        blocked = words([check.name for check in found.failed], pull.head)
+        return self._ask(LoopQuestion.CI_BROKEN, blocked, found.failed[0].url, pull.number, head=pull.head)
+
     def park(self) -> None:
-        """Files outside the Scope may be anything at all, and stay on this machine."""
         with contextlib.suppress(SupervisorError):
-            is_mine = self.lease.holds(self.found) and self.found.action is not Action.CLOSED
-            if is_mine and self.branch.is_unfinished():
+            if not self.lease.holds(self.found) or self.found.action is Action.CLOSED:
+                return
+            track_big_lfs_files(self.branch, self.found)
+            if self.branch.is_unfinished():
                 if not self._has_commit_to_push():
                     self.branch.fold()
-                changed = self.branch.tree.changed(self.branch.fork_point(), self.branch.tree.snapshot())
-                if not scope_breaches(self.found, changed):
-                    self.branch.park()
+                self.jobs.park(self.found)

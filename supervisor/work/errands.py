@@ -1,25 +1,33 @@
 """`ask`, `spin-off` and `note`. A confined agent has no token, so the loop does these for it, on its own task."""
 
 import contextlib
+import json
 import os
 import socket
 import socketserver
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from supervisor.app.ask import ask, spin_off
 from supervisor.app.notes import read_notes, write_note
 from supervisor.app.session import Session
 from supervisor.github.access import LOOP_SOCKET, Access
 from supervisor.github.transport import GitHub
-from supervisor.model.errors import Refused, SupervisorError
-from supervisor.wording.notes import memo_name
-from supervisor.work.screen import screen_errand
+from supervisor.model.errors import Refused, SupervisorError, Unreadable
+from supervisor.model.work import PLAN
+from supervisor.parsing.escape import shorten
+from supervisor.system.git import Worktree
+from supervisor.wording.notes import MEMO_LIMIT, memo_name
+from supervisor.work import prompts
+from supervisor.work.masking import MASK, Masking
+from supervisor.work.screen import HANDOVER_FILE, Handover, Screen
 
 _LONGEST = 4 << 20
 
@@ -64,6 +72,7 @@ class ReadNotes(_Errand, frozen=True):
 
 
 Errand = AskQuestion | SpinOff | WriteNote | ReadNotes
+_E = TypeVar("_E", bound=_Errand)
 
 
 class _Answer(Struct, frozen=True):
@@ -72,15 +81,75 @@ class _Answer(Struct, frozen=True):
     refused: bool = False
 
 
-def _text_of(errand: Errand) -> str:
-    fields = [value for name, value in msgspec.structs.asdict(errand).items() if name != "repo"]
-    parts = [each for value in fields for each in (value if isinstance(value, tuple) else [value])]
-    return "\n".join(each for each in parts if isinstance(each, str))
+def _texts(errand: _Errand) -> dict[str, Any]:
+    return {name: value for name, value in asdict(errand).items() if name != "repo" and isinstance(value, str | tuple)}
+
+
+def _text_of(errand: _Errand) -> str:
+    return "\n".join(
+        each for value in _texts(errand).values() for each in ([value] if isinstance(value, str) else value)
+    )
+
+
+def _masked(errand: _E, masking: Masking) -> _E:
+    fields = {
+        name: masking.masked(value) if isinstance(value, str) else tuple(map(masking.masked, value))
+        for name, value in _texts(errand).items()
+    }
+    if isinstance(errand, WriteNote):
+        fields["name"] = PLAN if errand.name == PLAN else str(fields["name"]).replace(MASK, MASK.strip("[]"))
+    return replace(errand, **fields)
+
+
+def _screened(errand: Errand, path: str) -> Errand:
+    """In the agent's own process, since the loop must not run git among files that an agent is still writing."""
+    handover = Handover.read(path)
+    screen = Screen(Worktree.at(handover.root), handover.base, handover.known)
+    work = "\n".join(dict.fromkeys(f"{handover.work}\n{screen.written_since(handover.since)}".split("\n")))
+    masked = _masked(errand, screen.masking(work))
+    if masked != errand:
+        handover.work = work.encode(errors="replace").decode()
+    if isinstance(errand, AskQuestion):
+        # Once the turn is over the hooks may pass the work, and then nothing need be masked.
+        handover.question = b"" if masked == errand else json.dumps(msgspec.to_builtins(errand)).encode()
+    if isinstance(errand, WriteNote) and isinstance(masked, WriteNote):
+        whole = errand.text.encode(errors="replace").decode()
+        handover.notes[memo_name(masked.name)] = "" if masked == errand else whole
+    handover.write(path)
+    if masked != errand:
+        if isinstance(errand, AskQuestion):
+            raise Refused(prompts.question_waits(_text_of(masked)))
+        print(prompts.masked(_text_of(masked)), file=sys.stderr)
+    return masked
+
+
+def ask_for_agent(session: Session, number: int, question: bytes, screen: Screen) -> None:
+    """Post the question that the agent's `supervisor` left for the loop."""
+    try:
+        whole = replace(msgspec.json.decode(question, type=AskQuestion), number=number)
+    except ValueError as error:
+        raise Unreadable(f"The question cannot be read: {error}") from error
+    if (masked := _masked(whole, screen.masking())) != whole:
+        masked = replace(masked, text=f"{shorten(masked.text, 400)} {screen.keep(_text_of(whole))}")
+    masked.do(session)
+
+
+def rewrite_notes(session: Session, number: int, notes: dict[str, str], screen: Screen) -> dict[str, str]:
+    """Unmask what the work on GitHub now allows. Returns the notes that are still masked."""
+    if not any(notes.values()):
+        return {}
+    # A note that an approver has edited is theirs.
+    own = {memo.name for memo in read_notes(session, number) if memo.comment.editor in ("", memo.comment.author)}
+    texts = {name: screen.to_post(whole) for name, whole in notes.items() if whole and name in own}
+    for name, text in texts.items():
+        write_note(session, number, name, shorten(text, MEMO_LIMIT))
+    return {name: notes[name] for name, text in texts.items() if text != notes[name]}
 
 
 def run(errand: Errand) -> Any:
     """What the errand's `do` returns, here or in the loop."""
-    screen_errand(_text_of(errand), isinstance(errand, AskQuestion))
+    if _texts(errand) and (handover := os.environ.get(HANDOVER_FILE)):
+        errand = _screened(errand, handover)
     if not (path := os.environ.get(LOOP_SOCKET)):
         return errand.do(Session.open(errand.repo))
     try:

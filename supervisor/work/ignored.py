@@ -5,11 +5,12 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from supervisor.system.files import write_whole
 from supervisor.system.git import Worktree
+from supervisor.work import submodules
 
 # Installed dependencies and caches stay in view, whoever made them. They are known by their name, or by a file in them.
 _TOOL_FOLDERS = ("node_modules", "__pycache__", ".yarn", ".tox", ".nox", ".pixi")
@@ -25,18 +26,18 @@ class IgnoredFiles:
         self._hidden = Path(f"{tree.root}.hidden")
         self._kept = Path(tree.common, "supervisor", "kept", self._root.name)
 
-    def _listed(self) -> dict[str, list[int]]:
-        status = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=all")
-        entries = [each[3:].rstrip("/") for each in self._tree.names(*status, "--ignored=matching") if each[0] == "!"]
-        files = {path: path.lstat() for entry in entries for path in _files_of(self._root / entry)}
+    def _listed(self, trees: Sequence[Worktree] = ()) -> dict[str, list[int]]:
+        trees = trees or [self._tree, *submodules.checked_out(self._tree)]
+        files = {path: path.lstat() for tree in trees for path in _ignored_in(tree)}
         return {str(path.relative_to(self._root)): [stat.st_mtime_ns, stat.st_size] for path, stat in files.items()}
 
     def _recorded(self) -> dict[str, list[int]]:
         return dict(json.loads(self._record.read_bytes())) if self._record.exists() else {}
 
-    def of_agent(self) -> list[str]:
+    def of_agent(self, *trees: Worktree) -> list[str]:
+        """In these, or else in the worktree and its submodules."""
         recorded = self._recorded()
-        return sorted(path for path, state in self._listed().items() if recorded.get(path) != state)
+        return sorted(path for path, state in self._listed(trees).items() if recorded.get(path) != state)
 
     def were_altered(self) -> bool:
         """Whether the agent has changed one that was not its own."""
@@ -44,17 +45,30 @@ class IgnoredFiles:
         return bool(recorded) and any(path in recorded for path in self.of_agent())
 
     @contextlib.contextmanager
-    def hidden(self) -> Iterator[None]:
+    def _moved_out(self, *trees: Worktree) -> Iterator[list[str]]:
         self.put_back()
         try:
-            for path in self.of_agent():
+            for path in (paths := self.of_agent(*trees)):
                 os.renames(self._root / path, self._hidden / path)
+            yield paths
+        finally:
+            self.put_back()
+
+    @contextlib.contextmanager
+    def hidden(self) -> Iterator[None]:
+        with self._moved_out():
             self._remove_empty_folders()
             yield
             folders: dict[str, list[int]] = {f"{path}/": [] for path in self._new_folders()}
             write_whole(self._record, json.dumps(self._listed() | folders).encode())
-        finally:
-            self.put_back()
+
+    @contextlib.contextmanager
+    def spared(self) -> Iterator[None]:
+        """For a checkout, which can take away the rule that covers them. Those are then kept in the git directory."""
+        with self._moved_out(self._tree) as paths:
+            yield
+        if paths:
+            self._keep({*paths} & {*self._tree.names("ls-files", "-z", "--others", "--exclude-standard")})
 
     def _new_folders(self) -> list[str]:
         """Those that git has no file in, inner ones first."""
@@ -90,9 +104,19 @@ class IgnoredFiles:
     def keep(self) -> None:
         """Move the agent's out of a worktree that is about to be removed."""
         self.put_back()
+        self._keep(self.of_agent())
+
+    def _keep(self, paths: Iterable[str]) -> None:
         kept = self._kept / secrets.token_hex(3)
-        for path in self.of_agent():
+        for path in paths:
             _move(self._root / path, kept / path)
+
+
+def _ignored_in(tree: Worktree) -> Iterator[Path]:
+    status = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=all")
+    for entry in tree.names(*status, "--ignored=matching"):
+        if entry[0] == "!":
+            yield from _files_of(Path(tree.root, entry[3:]))
 
 
 def is_of_tools(folder: Path) -> bool:

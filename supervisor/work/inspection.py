@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from supervisor.model.errors import SupervisorError
 from supervisor.model.policy import Result, Shell, StageVerdict
 from supervisor.model.work import Checks, Situation
 from supervisor.rules.work import approved_of, scope_breaches
+from supervisor.system.git import Worktree
 from supervisor.turn_end import messages as gates
 from supervisor.turn_end.gate import run_stages
 from supervisor.turn_end.workplace import Workplace
@@ -37,6 +38,21 @@ def require_tools(checks: Checks) -> None:
             raise SupervisorError(say.tool_missing(program))
 
 
+def in_scope(found: Situation, paths: list[str]) -> set[str]:
+    return set(paths) - {path for reason in scope_breaches(found, paths) for path in reason.items}
+
+
+def track_big_lfs_files(branch: Branch, found: Situation) -> None:
+    """A snapshot leaves big untracked files out, but LFS is there for them."""
+    files = [path for path in branch.tree.left_out() if not path.endswith("/")]
+    _track(branch.tree, in_scope(found, branch.in_lfs(files)))
+
+
+def _track(tree: Worktree, paths: Collection[str]) -> None:
+    if paths:
+        tree.git("--literal-pathspecs", "add", "--force", "--intent-to-add", "--", *paths)
+
+
 class Inspection:
     def __init__(self, branch: Branch, found: Situation, checks: Checks, place: Workplace) -> None:
         self.branch, self.found, self.checks, self.place = branch, found, checks, place
@@ -58,7 +74,7 @@ class Inspection:
 
     def of_work(self) -> Result:
         """Judge the commit that the files would make. On a pass they are exactly what was checked."""
-        self._track_big_lfs_files()
+        track_big_lfs_files(self.branch, self.found)
         left_out = self.ignored.of_agent()
         if left_out and self.ignored.were_altered():
             self.set_up()
@@ -72,13 +88,7 @@ class Inspection:
         return self._is_start(self.files.snapshot())
 
     def ignored_in_scope(self) -> list[str]:
-        return sorted(self._in_scope(self.ignored.of_agent()))
-
-    def _track_big_lfs_files(self) -> None:
-        """A snapshot leaves big untracked files out, but LFS is there for them."""
-        files = [path for path in self.files.left_out() if not path.endswith("/")]
-        if big := self._in_scope(self.branch.in_lfs(files)):
-            self.files.git("--literal-pathspecs", "add", "--intent-to-add", "--", *big)
+        return sorted(in_scope(self.found, self.ignored.of_agent()))
 
     def _of_files(self) -> Result:
         written = self.files.snapshot()
@@ -94,16 +104,39 @@ class Inspection:
             checked = self.files.snapshot()
             if checked != written and (fault := self._fault(checked)):
                 return Result(StageVerdict.FAIL, fault)
-            try:
-                # It comes first, since a check's output is posted, and could quote what the hook would reject.
-                self.branch.hooks.before_commit(checked)
+            self._check_out_again(checked)
+            # The hook comes first, since a check's output is posted, and could quote what the hook would reject.
+            result, rewritten = self._of_hook(checked)
+            if result.verdict is StageVerdict.PASS and not rewritten:
                 result = self._run(check_steps(self.checks, self.found))
-            except Rejected as rejected:
-                result = rejected.result
-            rewritten = self._keep_rewrites(checked)
+                rewritten = self._keep_rewrites(checked)
             if not rewritten:
                 return result
         return result if result.verdict is StageVerdict.FAIL else Result(StageVerdict.FAIL, gates.unsettled(rewritten))
+
+    def _of_hook(self, tree: str) -> tuple[Result, list[str]]:
+        """What `pre-commit` says, and the files that it changed in the commit."""
+        if not self.branch.hooks.has("pre-commit"):
+            return Result(StageVerdict.PASS, ""), []
+        try:
+            staged = in_scope(self.found, self.branch.hooks.before_commit(tree))
+        except Rejected as rejected:
+            return rejected.result, self._keep_rewrites(tree)
+        _track(self.files, [path for path in staged if os.path.isfile(f"{self.files.root}/{path}")])
+        return Result(StageVerdict.PASS, ""), self._keep_rewrites(tree, staged)
+
+    def _check_out_again(self, tree: str) -> None:
+        """Git converts line endings and runs filters as it stores a file. The checks must see what a clone will."""
+        changed, paths = {*self.files.changed(self.branch.start, tree)}, []
+        with self.files.scratch_index() as env:
+            self.files.git("read-tree", tree, env=env)
+            for entry in self.files.names("ls-files", "-z", "--eol", "--", ":(exclude,attr:-text)", env=env):
+                endings, _, path = entry.partition("\t")
+                stored, written = (each[2:] for each in endings.split()[:2])
+                expected = "crlf" if stored == "lf" and "eol=crlf" in endings else stored
+                if written and (written != expected or path in changed):
+                    paths.append(f"{path}\0")
+            self.files.git("checkout-index", "--force", "-z", "--stdin", stdin="".join(paths), env=env)
 
     def of_head(self) -> Result:
         """Judge a commit that was pushed earlier, or by someone else."""
@@ -113,8 +146,17 @@ class Inspection:
         return self._of_commit(check_steps(self.checks, self.found))
 
     def of_default_branch(self) -> Result:
-        """Judge the commit that the work starts from, by all that does not depend on the task."""
-        return self._of_commit([*self.checks.fixers, *self.checks.checks])
+        """Judge the commit that the work starts from, by all that does not depend on the task.
+
+        The files must be that commit's. As after a turn, the checks do not see what a fixer mends outside the Scope.
+        """
+        start = self.branch.tree_of(self.branch.start)
+        with self.ignored.hidden():
+            result = self._run(self.checks.fixers)
+            self._keep_rewrites(start)
+            result = result if result.verdict is StageVerdict.FAIL else self._run(self.checks.checks)
+            self.branch.restore(self.files.snapshot(), start)
+        return result
 
     def _of_commit(self, steps: Sequence[Shell]) -> Result:
         if submodules.edited(self.files):
@@ -130,7 +172,8 @@ class Inspection:
             return gates.too_big(big)
         if nested := [path for path in left_out if self._holds_work(path)]:
             return prompts.nested_repositories(nested)
-        if local := submodules.edited(self.files) or submodules.unpushed(self.files, self.branch.fork_point(), tree):
+        fork, signed_in = self.branch.fork_point(), self.branch.clone.signed_in
+        if local := submodules.edited(self.files) or submodules.unpushed(self.files, fork, tree, signed_in):
             return prompts.submodule_work(local)
         if self._is_start(tree):
             return prompts.NO_CHANGE
@@ -148,10 +191,7 @@ class Inspection:
         for folder, inner, files in os.walk(os.path.join(self.files.root, repository)):
             inner[:] = {*inner} - {".git"}
             paths += [os.path.relpath(f"{folder}/{name}", self.files.root) for name in files if name != ".git"]
-        return bool(self._in_scope(paths))
-
-    def _in_scope(self, paths: list[str]) -> set[str]:
-        return set(paths) - {path for reason in scope_breaches(self.found, paths) for path in reason.items}
+        return bool(in_scope(self.found, paths))
 
     def _unfit(self, tree: str) -> str:
         changed = self.files.changed(self.branch.fork_point(), tree)
@@ -159,14 +199,15 @@ class Inspection:
             return prompts.beyond_scope(breaches)
         return "" if changed else prompts.EMPTY_CHANGE
 
-    def _keep_rewrites(self, before: str) -> list[str]:
-        """Keep what tools rewrote within the Scope, and return it. Their other changes and new files are undone."""
+    def _keep_rewrites(self, before: str, staged: Collection[str] = ()) -> list[str]:
+        """Keep what tools rewrote or staged within the Scope, and return it. Their other changes are undone."""
         now = self.files.snapshot()
         if now == before:
             return []
+        changed = self.files.changed(before, now)
         rewritten = self.files.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=M", before, now)
-        kept = self._in_scope(rewritten)
-        self.branch.restore(now, before, [path for path in self.files.changed(before, now) if path not in kept])
+        kept = in_scope(self.found, rewritten) | ({*changed} & {*staged})
+        self.branch.restore(now, before, [path for path in changed if path not in kept])
         return sorted(kept)
 
     def _run(self, steps: Sequence[Shell]) -> Result:

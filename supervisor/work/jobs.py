@@ -1,5 +1,6 @@
 """The three kinds of turn: plan, implement and review."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -12,28 +13,29 @@ from supervisor.app.session import Session
 from supervisor.app.situations import look
 from supervisor.github import writer
 from supervisor.github.pulls import retitle_pull
-from supervisor.model.errors import SupervisorError
+from supervisor.model.errors import Outage, SupervisorError
 from supervisor.model.policy import Result, StageVerdict
 from supervisor.model.reasons import Action
 from supervisor.model.records import State
-from supervisor.model.snapshot import CheckState
+from supervisor.model.snapshot import CheckState, Issue, Pull
+from supervisor.model.trailers import TrailerKind
 from supervisor.model.work import PLAN, Checks, Loop, Prompt, Situation, TurnKind
 from supervisor.parsing.escape import shorten
 from supervisor.rules.work import is_only_for_lines
 from supervisor.turn_end import messages as gates
 from supervisor.turn_end.weakened import weakened_tests
 from supervisor.turn_end.workplace import Workplace
-from supervisor.wording.escape import commit_text
+from supervisor.wording.escape import commit_text, unescape
 from supervisor.wording.notes import MEMO_LIMIT, has_heading
+from supervisor.work import errands, parking, prompts, pulls, tokens
 from supervisor.work import messages as say
-from supervisor.work import prompts, pulls, tokens
 from supervisor.work.agents import Attempt, run_agents, run_reviewers
 from supervisor.work.branch import Branch
 from supervisor.work.crew import Crew
 from supervisor.work.git_hooks import Rejected, Rejection
 from supervisor.work.inspection import Inspection
 from supervisor.work.metering import Turn
-from supervisor.work.screen import Refusals
+from supervisor.work.screen import Handover
 
 
 class Unavailable(SupervisorError):
@@ -56,6 +58,8 @@ class Jobs:
         self.session: Session = lease.session
         self.lease, self.branch, self.crew, self.loop, self.checks, self.tell = lease, branch, crew, loop, checks, tell
         self.failure = self.reply = self.new_title = ""
+        self._notes: dict[str, str] = {}  # the whole texts of those that are masked on GitHub
+        self._trailers = ""  # of the agent's, in the commit that this turn has made
         self.screen, self._is_set_up = branch.screen, False
 
     def inspection(self, found: Situation) -> Inspection:
@@ -66,7 +70,22 @@ class Jobs:
         return inspection
 
     def _turn(self, found: Situation, job: TurnKind) -> Turn:
+        self._learn(found)
         return Turn(self.session, found, job, self.screen.to_post)
+
+    def _learn(self, found: Situation) -> None:
+        """Tell the screen what GitHub has already, and the labels that must stay readable."""
+        threads: list[Issue | Pull] = [found.task.issue, *([found.pull.pull] if found.pull else [])]
+        texts = [text for each in threads for text in (each.title, each.body, *(said.body for said in each.comments))]
+        labels = [*(f"###### {heading}" for heading in self.loop.headings), *TrailerKind]
+        self.screen.base, self.screen.known = self.branch.base, unescape("\n".join([*texts, *labels]))
+
+    def park(self, found: Situation) -> None:
+        if local := parking.park(self.branch, found):
+            self.tell(say.not_parked(local))
+
+    def rewrite_notes(self) -> None:
+        self._notes = errands.rewrite_notes(self.session, self.lease.number, self._notes, self.screen)
 
     def _place(self, turn: Turn | None) -> Workplace:
         # The commands come from the default branch or from a published task, so a person has approved each.
@@ -91,19 +110,16 @@ class Jobs:
             self.tell("Planning.")
             before = self.branch.tree.snapshot()
             result, after = self._prompt_agent(found, turn, TurnKind.PLAN, prompt, self._feedback(found))
-            objection = self.screen.objection(result.output) if result and self.screen.is_due else ""
             self.branch.restore(self.branch.tree.snapshot(), before)
             if result is None:
                 return
             written = after.plan.text if after.plan and after.plan != found.plan else ""
-            if fault := self.plan_fault(written or result.output):
+            plan = written or self.screen.to_post(result.output)
+            if fault := self.plan_fault(plan):
                 self._fail(turn, Result(StageVerdict.FAIL, fault))
                 return
-            if objection and not written:
-                self._fail(turn, Result(StageVerdict.FAIL, prompts.PLAN_REFUSED, objection))
-                return
             if not written:
-                write_note(self.session, found.number, PLAN, shorten(result.output, MEMO_LIMIT))
+                write_note(self.session, found.number, PLAN, shorten(plan, MEMO_LIMIT))
             self.failure = ""
             turn.succeeded()
 
@@ -111,14 +127,15 @@ class Jobs:
         """Returns the commit that passed the checks, or nothing."""
         with self._turn(found, TurnKind.IMPLEMENT) as turn:
             self.tell(say.round_begins(found))
+            self._trailers = ""
             inspection = self.inspection(found)
             result, after = self._prompt_agent(
                 found, turn, TurnKind.IMPLEMENT, self.loop.implement, self._to_mend(found, inspection)
             )
             if result is None:
                 return ""
-            # A reply that follows a hook's rejection is about that, and no account of the change.
-            self.reply = "" if self.branch.is_held_back else result.output
+            # A reply that follows a hook's rejection is about that, so the account of the change stays before it.
+            self.reply = f"{self.reply}\n\n{result.output}".strip() if self.branch.is_held_back else result.output
             self.new_title = prompts.title_in(result.output) or self.new_title
             if found.pull and after.pull and found.pull.pull.title != after.pull.pull.title:
                 self.new_title = after.pull.pull.title  # It was changed on GitHub during the turn.
@@ -136,8 +153,8 @@ class Jobs:
         return commit_text(asked_for or (found.pull.pull.title if found.pull else found.title))
 
     def _objection_to_title(self) -> str:
-        """A title leaves with the work. So until the hooks reject something, their word on the work serves."""
-        return self.screen.objection(self.new_title) if self.new_title and self.screen.withheld.has_any else ""
+        masked = self.screen.masked_title(self.new_title)
+        return "" if masked == self.new_title else prompts.masked(masked)
 
     def _commit(self, found: Situation, turn: Turn, old_title: str) -> str:
         if objection := self._objection_to_title():
@@ -156,10 +173,14 @@ class Jobs:
                     result = replace(head, summary=f"{head.summary} {result.summary}")
             self._fail(turn, result)
             return ""
+        title = self.title(found)  # A hook may have taken out of the files what the title repeats.
         commit, why = "", say.commit_reason(found.action if pull else None)
         if is_retitled or not needs_no_file:
+            self._trailers = self.screen.masked_title(self.branch.trailers.take())
+            message = say.commit_message(title, why, self._trailers)
+            has_new_title = self.new_title not in ("", pull.title if pull else "")
             try:
-                commit = self.branch.commit(self.branch.tree.snapshot(), say.commit_message(title, why), found.now)
+                commit = self.branch.commit(self.branch.tree.snapshot(), message, found.now, has_new_title)
             except Rejected as rejected:
                 self._fail(turn, rejected.result)
                 return ""
@@ -198,15 +219,28 @@ class Jobs:
     ) -> tuple[Result | None, Situation]:
         """The agent's reply, if its turn ended well and the task may go on, and how the task stands afterwards."""
         env = tokens.for_agent(self.session.github.access, found.number, job)
-        text, refusals = self.screen.recalled(prompts.fill(prompt.text, found, feedback)), Refusals()
-        run = partial(run_agents, self.crew.agents, text, timeout=prompt.timeout)
-        with self.screen.for_agent(refusals) as screened:
-            place = replace(self._place(turn), env=env | screened, enclose=self.branch.room.agent)
-            attempt = self._metered(found, turn, "agent", run, place)
+        text, left = self.screen.recalled(prompts.fill(prompt.text, found, feedback)), Handover()
+
+        def run(place: Workplace) -> Attempt:
+            with self.screen.for_agent(left) as screened:
+                return run_agents(self.crew.agents, text, replace(place, env=env | screened), timeout=prompt.timeout)
+
+        attempt = self._metered(found, turn, "agent", run, replace(self._place(turn), enclose=self.branch.room.agent))
         self.branch.fold()
+        self._notes |= left.notes
+        self.rewrite_notes()
         after = look(self.session, found.number)
-        if refusals.question and after.action is not Action.CLOSED:
-            self.screen.ask_for_agent(self.session, found.number, refusals.question)
+        if left.question and after.action is not Action.CLOSED:
+            if job is TurnKind.IMPLEMENT and self.lease.holds(after) and self.branch.is_unfinished():
+                with contextlib.suppress(SupervisorError):  # Then more of the question is masked.
+                    self.park(after)
+            try:
+                errands.ask_for_agent(self.session, found.number, left.question, self.screen)
+            except Outage:
+                raise
+            except SupervisorError as error:
+                self._fail(turn, Result(StageVerdict.FAIL, f"The question was not posted. {error}"))
+                return None, after
             after = look(self.session, found.number)
         # An agent that has asked a question has not failed, and has not finished either.
         if attempt.is_cut or after.task.stops or after.action is Action.CLOSED or not self.lease.holds(after):
@@ -227,9 +261,9 @@ class Jobs:
             raise
         turn.bill = attempt.bill
         is_broken_off = attempt.result.verdict is StageVerdict.ERROR and attempt.unquoted
-        if is_broken_off and self.screen.is_due:
-            attempt = replace(attempt, result=replace(attempt.result, summary=attempt.unquoted))
-        attempt = replace(attempt, result=replace(attempt.result, summary=self.screen.to_post(attempt.result.summary)))
+        is_private = is_broken_off and self.screen.withheld.has_any
+        summary = self.screen.trusted(attempt.unquoted) if is_private else self.screen.to_post(attempt.result.summary)
+        attempt = replace(attempt, result=replace(attempt.result, summary=summary))
         if attempt.fault:
             raise Unavailable(say.unavailable(role, attempt.result.summary), turn.unserved(attempt.fault))
         if attempt.is_cut:
@@ -252,7 +286,7 @@ class Jobs:
         self.tell(result.summary)
         if isinstance(result, Rejection):
             self.branch.hold_back()
-            self.failure += f"\n\n{prompts.HOW_TO_TITLE}"
+            self.failure += f"\n\n{prompts.HOW_TO_TITLE}" + prompts.trailers_dropped(self._trailers)
 
     def _feedback(self, found: Situation) -> list[str]:
         """New answers, and the last failure. An earlier worker's failure is known by its record."""

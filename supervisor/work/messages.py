@@ -151,6 +151,12 @@ def waits_for_ci(found: Situation) -> Stop:
     return Stop(progress(found), _yours(found), f"{said} Then {_again(found)}.")
 
 
+def left_in_line(found: Situation) -> Stop:
+    assert found.pull
+    said = _sentences([reason for reason in found.pull.reasons if reason.why is Why.IN_LINE])
+    return Stop(progress(found), _yours(found), f"{said} This loop takes its turn, or else {_again(found)}.")
+
+
 def waits_for_default_branch(found: Situation, names: Sequence[str]) -> Stop:
     branch = found.repo.default_branch
     checks = f"the checks {listing(names)} fail" if names[1:] else f"the check {names[0]} fails"
@@ -259,6 +265,10 @@ def set_aside(ref: str) -> str:
     return f"The loop goes on from the branch on GitHub. The unfinished work is kept in the clone, as {ref}."
 
 
+def not_parked(paths: Sequence[str]) -> str:
+    return f"These stay in the worktree, so another machine goes on without them: {listing(paths, 20)}."
+
+
 def cut_short(unpriced: Sequence[str]) -> str:
     return (
         f"The turn was ended, and its work is kept. No price is known for {listing(unpriced)}."
@@ -307,8 +317,8 @@ def fails_already(branch: str, summary: str, lapses: bool) -> str:
     return f"the checks already fail on {branch}, before any work. {one_line(summary, 300).rstrip('.')}{again}"
 
 
-def commit_message(title: str, why: str = "") -> str:
-    return f"{shorten(title, 100)}\n\n{why}".strip() + "\n"
+def commit_message(title: str, why: str = "", trailers: str = "") -> str:
+    return "\n\n".join(filter(None, (shorten(title, 100), why, trailers))).strip() + "\n"
 
 
 def pull_body(number: int, reply: str, commands: Sequence[str]) -> str:

@@ -14,6 +14,7 @@ from supervisor.app import spending
 from supervisor.app.claims import RENEW_SECONDS
 from supervisor.app.session import Session
 from supervisor.model.amounts import Amounts, Unit
+from supervisor.model.commands import Verb
 from supervisor.model.policy import Result
 from supervisor.model.records import State, Steps
 from supervisor.model.work import LOOP_TURN_PREFIX, Situation, TurnKind
@@ -40,7 +41,17 @@ def estimate(found: Situation, job: TurnKind) -> Amounts:
         if (limit := found.limits.get(unit)) is not None
     }
     counts = {unit: max(math.ceil(round(amount / SMALLEST[unit], 6)), 1) for unit, amount in amounts.items()}
+    if _was_just_continued(found):
+        room = {unit: math.floor(round(found.left[unit] / SMALLEST[unit], 6)) for unit in counts}
+        counts |= {unit: most for unit, most in room.items() if 0 < most < counts[unit]}
     return Amounts.of({unit: round(count * SMALLEST[unit], 6) for unit, count in counts.items()})
+
+
+def _was_just_continued(found: Situation) -> bool:
+    """What a person has just granted is for the next turn, however much the earlier ones used."""
+    ended = int(max((step.end or 0 for step in found.turns), default=0))
+    decisions = (each for report in (found.task, *found.parents) for each in report.decisions)
+    return any(each.choice == Verb.CONTINUE and each.at >= ended for each in decisions)
 
 
 class Turn:

@@ -27,11 +27,10 @@ UNFINISHED = "An earlier turn left unfinished changes in the worktree. Look at t
 NO_CHANGE = "The turn changed no file. Make the change, or ask with `supervisor ask` if it cannot be made."
 EMPTY_CHANGE = "The branch no longer differs from the default branch, so there is nothing to review."
 TITLE_REFUSED = "The new title was not taken. Give another, or none."
-PLAN_REFUSED = "The plan was not posted. Write it again in other words."
 NO_PLAN = "The turn gave no plan. Reply with the plan itself."
+UNSTAGED = "The repository's `pre-commit` hook unstaged a change."
 PUSH_DECLINED = "GitHub declined the push."
-NO_TEXT_AFTER_DECLINE = "GitHub declined a push of this task, so none of your words go there any more."
-_TITLE_LINE = re.compile(r"^[ \t>*`]*PR-Title:[ \t*]*(\S.*?)[ \t*`\r]*$", re.MULTILINE)
+_TITLE_LINE = re.compile(r"^[ \t>*`]*PR-Title:[ \t*]*(\S.*?)[ \t*\r]*$", re.MULTILINE)
 HOW_TO_TITLE = (
     "To change the title of the pull request and the subject of the commit, end your reply with a line "
     "`PR-Title: the new title`. That needs no change to a file."
@@ -43,7 +42,11 @@ RED_FOR_OTHER_REASONS = (
 
 
 def title_in(reply: str) -> str:
-    return shorten("".join(_TITLE_LINE.findall(reply)[-1:]), 250)
+    """Backticks round the title, the label or the whole line are dropped. Those round a word in it stay."""
+    title = re.sub(r"^`+\s+", "", "".join(_TITLE_LINE.findall(reply)[-1:]))
+    if title.count("`") % 2:
+        title = title.removesuffix("`")
+    return shorten(re.sub(r"^`([^`]*)`$", r"\1", title).strip(), 250)
 
 
 def fill(template: str, found: Situation, feedback: Sequence[str]) -> str:
@@ -182,17 +185,24 @@ def fails_before_work(summary: str) -> str:
     return f"This already fails on the default branch, and the task's Acceptance needs it to pass: {summary}"
 
 
-def repeats_keys(keys: Sequence[str]) -> str:
-    return f"These could be keys, and are in work that the repository's hooks have not passed: {listing(keys)}."
+def take_out(paths: Sequence[str]) -> str:
+    return f"The hook keeps these out of commits. Undo your changes to them: {listing(paths)}."
 
 
-def not_posted(objection: str, is_question: bool = False) -> str:
-    otherwise = " If you end your turn instead, a person is told where to read the question." * is_question
-    return f"Nothing was posted. Say it in other words, such as by naming the file and line.{otherwise}\n{objection}"
+def masked(text: str) -> str:
+    return f"It repeats a hook's output, or work that is not on GitHub. Without that, it reads:\n{fenced(text)}"
+
+
+def question_waits(text: str) -> str:
+    return (
+        f"The question is not posted yet. {masked(text)}\nIf a person can answer that, end your turn, and the loop "
+        "asks it. If not, ask again in other words."
+    )
 
 
 def kept_text(name: str, text: str) -> str:
-    return f"\n## {name}\n\nThis text must stay off GitHub.\n\n{fenced(shorten(redact(plain(text)), REMARKS_LIMIT))}\n"
+    whole = fenced(shorten(redact(plain(text)), REMARKS_LIMIT))
+    return f"\n## {name}\n\nGitHub has this text with parts withheld, which must stay off it.\n\n{whole}\n"
 
 
 def last_failure(error: str) -> str:
@@ -201,3 +211,9 @@ def last_failure(error: str) -> str:
 
 def taken_over(name: str) -> str:
     return f"{name} broke off in this turn, and may have left changes in the worktree."
+
+
+def trailers_dropped(trailers: str) -> str:
+    """They may be what was rejected, and the agent has no other way to take them back."""
+    said = "These lines of your commits went with the rejected commit. Commit those that should stay again:"
+    return f"\n\n{said}\n\n{trailers}" if trailers else ""

@@ -17,9 +17,10 @@ def raise_blocker(
     evidence: Sequence[str],
     pull: int = 0,
     tip: str = "",
+    head: str = "",
 ) -> str:
     """Ask with the question's own options, and return the comment's address."""
     options = LOOP_OPTIONS[question]
-    record = Ask(question=question, pull=pull, options=options, tip=tip)
+    record = Ask(question=question, pull=pull, options=options, tip=tip, head=head)
     url, _ = ask(session, number, blocked, option_texts(options), evidence=evidence, record=record)
     return url

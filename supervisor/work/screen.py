@@ -1,7 +1,7 @@
-"""The one way for an agent's, a reviewer's or a command's words to GitHub: past the repository's own hooks."""
+"""The one way for an agent's, a reviewer's or a command's words to GitHub: less what they repeat of unpushed work."""
 
 import contextlib
-import os
+import functools
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,126 +9,136 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from supervisor.app.ask import ask
-from supervisor.app.session import Session
-from supervisor.model.errors import Refused, SupervisorError
+from supervisor.model.errors import SupervisorError
 from supervisor.system.git import Worktree
-from supervisor.turn_end.workplace import Workplace
-from supervisor.work import prompts, tokens
-from supervisor.work.git_hooks import Hooks, Rejected
-from supervisor.work.room import Room
-from supervisor.work.withheld import START, Withheld
+from supervisor.work import prompts
+from supervisor.work.git_hooks import has_hook
+from supervisor.work.masking import MASK, Masking, spaced
+from supervisor.work.withheld import PARKED, START, Withheld, staged
 
-# For the agent's own `supervisor`. They are set only where something screens the work.
-SCREENED_WORKTREE = "SUPERVISOR_SCREENED_WORKTREE"
-REFUSALS_FILE = "SUPERVISOR_REFUSALS_FILE"
-_KEPT = "The text is kept off GitHub, as the repository's hooks did not pass it. The worker's clone has it in {}"
-_UNANSWERED = "let the agent decide, or ask in other words"
-_LONGEST_REFUSALS = 4 << 20
+# For the agent's own `supervisor`. It is set only where something screens the work.
+HANDOVER_FILE = "SUPERVISOR_HANDOVER_FILE"
+_KEPT = "(Unmasked in the worker's clone: {})"
+_LONGEST_HANDOVER = 64 << 20
+# Files beyond this many bytes are not read, so more is masked.
+_MOST_PUBLIC = 16 << 20
 
 
-class Refusals(Struct):
-    """What the agent's own `supervisor` tells the loop of a turn: all that it refused, and its unposted question."""
+class Handover(Struct):
+    """What the loop tells the agent's own `supervisor`, and then what that leaves for the loop.
 
-    texts: str = ""
-    question: str = ""
+    `since` is when the turn began. `work` is what was unpushed when a text was masked, and `question` an unposted one.
+    `notes` has the whole text of each note that was posted masked, and nothing for one that was not.
+    """
+
+    root: str = ""
+    base: str = ""
+    known: str = ""
+    since: int = 0
+    work: str = ""
+    question: bytes = b""
+    notes: dict[str, str] = {}
 
     @classmethod
-    def read(cls, path: str) -> "Refusals":
-        with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
-            return msgspec.json.decode(file.read(_LONGEST_REFUSALS), type=cls)
-        return cls("unreadable")
+    def read(cls, path: str) -> "Handover":
+        try:
+            with open(path, "rb") as file:
+                return msgspec.json.decode(file.read(_LONGEST_HANDOVER), type=cls)
+        except (OSError, ValueError) as error:
+            raise SupervisorError(f"{path}, which the work loop shares with its agent, cannot be read.") from error
 
     def write(self, path: str) -> None:
         Path(path).write_bytes(msgspec.json.encode(self))
 
 
 class Screen:
-    def __init__(self, tree: Worktree, hooks: Hooks) -> None:
-        self._tree, self._hooks, self.withheld = tree, hooks, Withheld(tree)
-        self._posted: dict[str, str] = {}
-        self._passed: set[str] = set()
+    """`base` is the default branch's commit, and `known` is what the task and its PR already say on GitHub."""
+
+    def __init__(self, tree: Worktree, base: str, known: str = "") -> None:
+        self._tree, self.withheld, self.base, self.known = tree, Withheld(tree), base, known
+        self._safe: set[str] = set()
+        self._files = functools.lru_cache(maxsize=1)(self._read_files)
 
     @property
     def is_on(self) -> bool:
         """Whether unfinished work may hold what a hook, or GitHub, would reject."""
-        return self.withheld.has_any or self._hooks.has("pre-commit", "pre-push")
+        return self.withheld.has_any or has_hook(self._tree, "pre-commit", "pre-push")
 
-    @property
-    def is_due(self) -> bool:
-        """Whether something was rejected, or there is work that the hooks have yet to pass."""
-        return self.withheld.has_any or (self.is_on and self._has_new_work())
+    def masking(self, unpushed: str = "") -> Masking:
+        private = [self.withheld.work, self.withheld.said, unpushed or self.withheld.unpushed()]
+        return Masking("\n".join(private), functools.cache(self._public))
 
-    def _has_new_work(self) -> bool:
-        changes = self._tree.attempt("--no-optional-locks", "status", "--porcelain", "--untracked-files=normal")
-        return bool(changes.output) or not changes.ok or self._tree.resolve("HEAD") != self._tree.resolve(START)
+    def masked_title(self, title: str) -> str:
+        """A title leaves with the files, and only if the hooks pass both. What they said may be how to word it."""
+        if not (title and self.withheld.has_any):
+            return title
+        with_it = "" if self.withheld.was_declined else spaced(self.withheld.unpushed())
+        return Masking(self.withheld.work, functools.cache(lambda: self._public() + with_it)).masked(title)
 
-    def objection(self, text: str) -> str:
-        """Why the text may not be posted, if so. That can quote it, and is for the agent alone."""
-        if self.withheld.was_declined:
-            return prompts.NO_TEXT_AFTER_DECLINE
-        if keys := self.withheld.keys_in(text):
-            return prompts.repeats_keys(keys)
-        try:
-            if text not in self._passed:
-                self._hooks.on_text(text)
-                self._passed.add(text)
-        except Rejected as rejected:
-            return f"{rejected}\n{rejected.result.output}".strip()
-        except SupervisorError as error:
-            return str(error)
-        return ""
+    def _public(self) -> str:
+        commits = (self._tree.resolve(START), self._tree.resolve(PARKED), self.base)
+        return spaced(self.known) + self._files(*filter(None, commits))
+
+    def _read_files(self, *commits: str) -> str:
+        """Their names and contents: first the files in which the commits differ, and small ones before large."""
+        listings = [{*self._tree.names("ls-tree", "-r", "-z", "--long", commit)} for commit in commits]
+        shared, files = set.intersection(*listings), []
+        for entry in set.union(*listings):
+            about, _, name = entry.partition("\t")
+            _, kind, blob, size = about.split()
+            files += [(entry in shared, int(size), blob, name)] if kind == "blob" and size.isdecimal() else []
+        texts, room = [name for *_, name in files], _MOST_PUBLIC
+        with self._tree.blob_reader(_MOST_PUBLIC) as content_of:
+            for _, length, blob, _ in sorted(files):
+                if length <= room and b"\0" not in (content := content_of(blob) or b""):
+                    room -= length
+                    texts.append(content.decode(errors="replace"))
+        return "\n".join(map(spaced, texts))
+
+    def trusted(self, text: str) -> str:
+        """For a text that quotes nothing."""
+        self._safe.add(text)
+        return text
 
     def to_post(self, text: str) -> str:
-        """The text, or a sentence that says where it is kept."""
-        if text.strip() and text not in self._posted and self.is_due:
-            posted = self._kept(text) if self.objection(text) else text
-            self._posted[text] = self._posted[posted] = posted
-        return self._posted.get(text, text)
+        """A text that is masked also names the file that has all of it."""
+        if not text.strip() or text in self._safe or not self.is_on:
+            return text
+        try:
+            masked = self.masking().masked(text)
+        except SupervisorError:  # The text may be the very error, and a claim must still be released.
+            masked = MASK
+        # The name comes first, since a long text loses its end.
+        return text if masked == text else self.trusted(f"{self.keep(text)}\n{masked}")
 
-    def ask_for_agent(self, session: Session, number: int, refused: str) -> None:
-        """The hooks may yet pass it, if the agent did not wait for them."""
-        question = self.to_post(refused).replace("\n", " / ")
-        ask(session, number, f"the agent has a question. {question}", [_UNANSWERED])
-
-    def _kept(self, text: str) -> str:
-        return _KEPT.format(self.withheld.keep(text))
+    def keep(self, whole: str) -> str:
+        """Returns the words that say where the text is."""
+        return _KEPT.format(self.withheld.keep(whole))
 
     def recalled(self, prompt: str) -> str:
         """A prompt is made from GitHub, which has only the names of the texts that were kept here."""
         return prompt + "".join(prompts.kept_text(*each) for each in self.withheld.named_in(prompt).items())
 
     @contextlib.contextmanager
-    def for_agent(self, refusals: Refusals) -> Iterator[dict[str, str]]:
-        """The variables for one turn. When it ends, `refusals` are those of the agent's errands."""
+    def for_agent(self, left: Handover) -> Iterator[dict[str, str]]:
+        """The variables for one turn. When it ends, its work is remembered, and `left` has its question and notes."""
         if not self.is_on:
-            yield {SCREENED_WORKTREE: "", REFUSALS_FILE: ""}
+            yield {HANDOVER_FILE: ""}
             return
+        (began := Path(self._tree.git_dir, "supervisor-turn")).touch()  # The objects' disk may have its own clock.
+        since = began.stat().st_mtime_ns
         # An agent CLI's own sandbox lets it write here, and not in the git directory.
         with tempfile.NamedTemporaryFile(prefix="supervisor-", dir="/tmp") as file:
-            refusals.write(file.name)
+            known = self.known.encode(errors="replace").decode()
+            Handover(self._tree.root, self.base, known, since).write(file.name)
             try:
-                yield {SCREENED_WORKTREE: self._tree.root, REFUSALS_FILE: file.name}
+                yield {HANDOVER_FILE: file.name}
             finally:
-                told = Refusals.read(file.name)
-                refusals.question = told.question
-                if told.texts:
-                    self.withheld.add(told.texts)
+                self.withheld.add_work(self.written_since(since))
+                told = Handover.read(file.name)
+                self.withheld.add_work(told.work)
+                left.question = told.question
+                left.notes |= told.notes
 
-
-def screen_errand(text: str, is_question: bool) -> None:
-    """In the agent's own process, since the loop must not run git among files that an agent is still writing."""
-    if not (text and (root := os.environ.get(SCREENED_WORKTREE))):
-        return
-    tree, path = Worktree.at(root), os.environ[REFUSALS_FILE]
-    refusals = Refusals.read(path)
-    with tempfile.TemporaryDirectory() as logs:
-        place = Workplace(worktree=tree, allowed=None, env=tokens.for_checks(), logs=logs)
-        screen = Screen(tree, Hooks(place, Room(tree)))
-        if not (refusals.texts or screen.is_due):
-            return
-        # The agent may not wait for a slow hook, and the question must outlast that.
-        Refusals(f"{refusals.texts}\n{text}", text if is_question else refusals.question).write(path)
-        if objection := screen.objection(text):
-            raise Refused(prompts.not_posted(objection, is_question))
-    Refusals(refusals.texts, "" if is_question else refusals.question).write(path)
+    def written_since(self, since: int) -> str:
+        return f"{self.withheld.unpushed()}\n{staged(Path(self._tree.common, 'objects'), since)}"

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from supervisor.system.git import WHOLE_DIFF, Worktree
+from supervisor.system.git import WHOLE_DIFF, Worktree, remote_failure
 
 _GITLINK = "160000"
+# The branches and tags at a submodule's address. Its own remotes and tags can come from anywhere.
+_PUBLISHED = "refs/remotes/supervisor-published"
 
 
 def pinned(tree: Worktree) -> list[str]:
@@ -20,7 +22,7 @@ def pinned(tree: Worktree) -> list[str]:
 def _checkout(tree: Worktree, path: str) -> Worktree | None:
     root = Path(tree.root, path)
     found = Worktree.find(str(root)) if root == root.resolve() and (root / ".git").exists() else None
-    return replace(found, options=tree.options) if found and found.root == str(root) else None
+    return replace(found, options=tree.options, timeout=tree.timeout) if found and found.root == str(root) else None
 
 
 def checked_out(tree: Worktree) -> Iterator[Worktree]:
@@ -57,7 +59,7 @@ def planted(tree: Worktree) -> list[Path]:
 
 
 def is_edited(module: Worktree) -> bool:
-    return bool(module.git("status", "--porcelain", "--untracked-files=normal"))
+    return bool(module.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"))
 
 
 def edited(tree: Worktree) -> list[str]:
@@ -70,14 +72,26 @@ def edited(tree: Worktree) -> list[str]:
     return [path for path, module in modules.items() if (is_edited(module) if module else has_strays(path))]
 
 
-def unpushed(tree: Worktree, old: str, new: str) -> list[str]:
-    """Those that the tree `new` moves to a commit which, for all that is known here, their remote lacks."""
+def _address(tree: Worktree, path: str) -> str:
+    """From the clone's config, which a confined agent cannot write."""
+    named = ("config", "-z", "--file=.gitmodules", "--fixed-value", "--get-regexp", r"^submodule\..*\.path$", path)
+    key = tree.attempt(*named).output.partition("\n")[0]
+    return key and tree.attempt("config", f"{key.removesuffix('.path')}.url").output.strip()
+
+
+def unpushed(tree: Worktree, old: str, new: str, signed_in: Mapping[str, str]) -> list[str]:
+    """Those that the tree `new` moves to a commit which is on no branch or tag at their address."""
     raw = tree.names(*WHOLE_DIFF, "-z", "--raw", old, new)
     moved = {path: entry.split()[3] for entry, path in zip(raw[::2], raw[1::2], strict=True) if entry[8:14] == _GITLINK}
 
     def is_pushed(path: str, commit: str) -> bool:
-        module = _checkout(tree, path)
-        return bool(module and module.attempt("for-each-ref", f"--contains={commit}", "refs/remotes").output)
+        if not ((module := _checkout(tree, path)) and (address := _address(tree, path))):
+            return False
+        fetch = ("fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--", address)
+        refs = (f"+refs/{kind}/*:{_PUBLISHED}/{kind}/*" for kind in ("heads", "tags"))
+        if not (done := module.attempt(*fetch, *refs, env=signed_in)).ok:
+            raise remote_failure(f"-C {path} fetch", done)
+        return bool(module.attempt("for-each-ref", "--count=1", f"--contains={commit}", _PUBLISHED).output)
 
     return [path for path, commit in moved.items() if not is_pushed(path, commit)]
 

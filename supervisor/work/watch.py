@@ -37,12 +37,14 @@ class Retries:
 
 def watch(worker: Worker) -> Iterator[Stop]:
     """It ends when it is told to, when no agent can work and no wait would help, or on an error in its first look."""
-    said, retries, has_begun = "", Retries(worker), False
-    with contextlib.suppress(KeyboardInterrupt):
+    said, retries, has_begun, heard = "", Retries(worker), False, None
+    with contextlib.suppress(KeyboardInterrupt), worker.taking_turns():
         while True:
             try:
                 outlook = worker.look()
                 retries.allow_due(outlook.repo.config)
+                if (last := outlook.issues.get(worker.last_taken)) and last.answer not in (None, heard):
+                    worker.resumes_at, heard = 0, last.answer  # Whoever answers may have bought more quota.
                 stop, has_begun = worker.take_next(outlook), True
                 if stop:
                     retries.note(stop, outlook.repo.config)

@@ -1,53 +1,65 @@
-"""What is remembered of a task's rejections, and the texts that were kept off GitHub."""
+"""What is remembered of a task's work and of its rejections, and the whole texts of which GitHub got a part."""
 
+import contextlib
+import os
 import re
 import secrets
+import zlib
 from pathlib import Path
 
-from supervisor.system.git import Worktree
+from supervisor.system.git import BIG, Worktree
 
 START = "refs/worktree/start"
-_KEY = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{12,}", re.ASCII)
-_NAME = re.compile(r"[A-Za-z][a-z]+\d{,4}(?:[A-Z][a-z]{2,}\d{,4})+")  # such as Sha256ChecksumError
+# The work that this worktree last parked, or took up.
+PARKED = "refs/worktree/parked"
 _KEPT = re.compile(r"supervisor/withheld/[0-9a-f]{12}\.txt")
+_PATCH = ("--patch", "--unified=0", "--text", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
+_WHOLE = 1 << 30
 
 
 class Withheld:
-    """A scanner that knows `token = "…"` passes the same key in a sentence, so keys are remembered too."""
+    """`work` is lines and names of files. `said` is what hooks and GitHub printed, and the messages that they got."""
 
     def __init__(self, tree: Worktree) -> None:
-        self._tree, self._file = tree, Path(tree.git_dir, "supervisor-withheld")
-        self._declined = Path(tree.git_dir, "supervisor-declined")
+        self._tree, self._declined = tree, Path(tree.git_dir, "supervisor-declined")
+        self._work, self._said = Path(tree.git_dir, "supervisor-withheld"), Path(tree.git_dir, "supervisor-said")
 
     @property
     def has_any(self) -> bool:
-        return self._file.exists()
+        return self._work.exists() or self._said.exists()
 
     @property
     def was_declined(self) -> bool:
-        """By GitHub, whose rules cannot be tried on a text."""
+        """By GitHub, whose rules cannot be tried on this machine."""
         return self._declined.exists()
 
-    def add(self, rejected: str) -> None:
-        with self._file.open("a") as file:
-            file.writelines(f"{key}\n" for key in _KEY.findall(rejected))
+    @property
+    def work(self) -> str:
+        return _read(self._work)
 
-    def add_work(self, rejected: str, is_declined: bool = False) -> None:
-        lines = self._tree.git("diff-tree", "-r", "--patch", "--unified=0", START, rejected).split("\n")
-        self.add("\n".join(line for line in lines if line.startswith("+")))
+    @property
+    def said(self) -> str:
+        return _read(self._said)
+
+    def add_work(self, lines: str) -> None:
+        _append(self._work, lines)
+
+    def add_rejection(self, tree: str, said: str, is_declined: bool = False) -> None:
+        self.add_work(self.added(tree))
+        _append(self._said, said)
         if is_declined:
             self._declined.touch()
 
-    def keys_in(self, text: str) -> list[str]:
-        """Those that were rejected, or are in the files. What the branch has on GitHub is no secret."""
-        rejected = set(self._file.read_text().split()) if self.has_any else set()
-        keys = {key for key in _KEY.findall(text) if not _NAME.fullmatch(key)}
-        keys = (keys & rejected) | self._found(keys, "--untracked")
-        return sorted(keys - self._found(keys, START))
+    def added(self, *tree: str) -> str:
+        """The names and the new lines of the files that differ from the last push. With no tree, the tracked files."""
+        names = self._tree.names("diff-tree" if tree else "diff-index", "-r", "-z", "--name-only", START, *tree, "--")
+        patch = self._tree.git("diff-tree" if tree else "diff-index", *_PATCH, START, *tree, "--", keep=_WHOLE)
+        return "\n".join([*names, *(line[1:] for line in patch.split("\n") if line[:1] == "+" and "\0" not in line)])
 
-    def _found(self, keys: set[str], where: str) -> set[str]:
-        grep = ("grep", "-I", "-h", "--no-color", "--only-matching", "--fixed-strings", "-f", "-", where, "--")
-        return keys & {*_KEY.findall(self._tree.attempt(*grep, stdin="\n".join(keys)).output)} if keys else keys
+    def unpushed(self) -> str:
+        """The same of all the files as they are now. It writes nothing, since an agent's sandbox may forbid that."""
+        names = self._tree.names("ls-files", "-z", "--others", "--exclude-standard")
+        return "\n".join([self.added(), *names, *(_text(_start_of(Path(self._tree.root, name))) for name in names)])
 
     def keep(self, text: str) -> str:
         """Returns the name of the file in the clone that now holds the text."""
@@ -60,3 +72,39 @@ class Withheld:
         """The kept texts that it names, by their file."""
         paths = {f".git/{name}": Path(self._tree.common, name) for name in _KEPT.findall(text)}
         return {name: path.read_text(errors="replace") for name, path in paths.items() if path.is_file()}
+
+
+def staged(objects: Path, since: int = 0) -> str:
+    """The files that git has stored since then. They are the only trace of a `git commit` that a hook rejected."""
+    texts = []
+    for path in objects.glob("??/*"):
+        with contextlib.suppress(OSError, zlib.error):  # Another git may be writing or packing it.
+            if path.lstat().st_mtime_ns >= since:
+                header, _, content = zlib.decompressobj().decompress(_start_of(path), BIG).partition(b"\0")
+                texts += [_text(content)] * header.startswith(b"blob ")
+    return "\n".join(texts)
+
+
+def _start_of(path: Path) -> bytes:
+    """A link could lead to what the agent may not read, and a pipe would block."""
+    with contextlib.suppress(OSError):
+        if path.is_symlink():
+            return os.fsencode(path.readlink())
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(BIG)
+    return b""
+
+
+def _text(content: bytes) -> str:
+    return "" if b"\0" in content[:8000] else content.decode(errors="replace")
+
+
+def _read(path: Path) -> str:
+    return path.read_text(errors="replace") if path.exists() else ""
+
+
+def _append(path: Path, lines: str) -> None:
+    if new := {*lines.split("\n")} - {"", *_read(path).split("\n")}:
+        with path.open("a", errors="replace") as file:
+            file.writelines(f"{line}\n" for line in new)

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import os
+import time
 from collections.abc import Callable, Collection, Iterator
+from typing import NoReturn
 
 from msgspec.structs import replace
 
@@ -16,6 +18,8 @@ from supervisor.model.outlook import Outlook, Standing
 from supervisor.model.reasons import Action, Party, Why
 from supervisor.model.work import Ending, Situation, Stop, branch_of
 from supervisor.rules.dispatch import state_of
+from supervisor.rules.notes import is_watched
+from supervisor.rules.outages import next_try_of_github
 from supervisor.rules.roles import has_role
 from supervisor.rules.work import approved_of
 from supervisor.system.git import Worktree
@@ -30,12 +34,18 @@ from supervisor.work.driver import Driver
 from supervisor.work.inspection import check_steps, require_tools
 from supervisor.work.jobs import Jobs, Unavailable
 from supervisor.work.metering import settle_abandoned
+from supervisor.work.polling import wait_to_look_again
 from supervisor.work.room import Room
 from supervisor.work.study.driver import RunDriver
 from supervisor.work.study.mending import Mender
+from supervisor.work.waiting_pulls import WaitingPulls, may_get_a_turn
 
-AFTER_GITHUB_OUTAGE = 60  # seconds
 MakeDriver = Callable[[Lease, Situation, contextlib.ExitStack], Driver | RunDriver]
+
+
+def _has_turn(found: Situation) -> bool:
+    """The PRs behind it wait for this."""
+    return found.action is Action.MERGE and found.pull is not None and found.pull.place is not None
 
 
 class Worker:
@@ -54,7 +64,10 @@ class Worker:
         self.reviewer = reviewer_account(session, wishes.reviewer_token, me)
         self._left_at: dict[int, str] = {}
         self._taken: set[int] = set()
+        self._damaged: set[int] = set()  # closed tasks whose worktrees cannot be read
         self.last_taken = 0
+        self._waiting: WaitingPulls | None = None
+        self._awaits_turn = False  # a PR that it has left is still in line
 
     @functools.cached_property
     def clone(self) -> Clone:
@@ -66,12 +79,25 @@ class Worker:
 
     def work_through(self) -> Iterator[Stop]:
         """Take ready tasks until none is left. One that has stopped is taken again only once it has changed."""
-        while not self.halted:
-            outlook = self.look()
-            if (stop := self.take_next(outlook)) is None:
-                yield self.idle(outlook)
-                return
-            yield stop
+        with self.taking_turns():
+            idle_since = time.monotonic()
+            while not self.halted:
+                outlook = self.look()
+                if stop := self.take_next(outlook):
+                    yield stop
+                    idle_since = time.monotonic()
+                elif self._awaits_turn and time.monotonic() - idle_since < self.wishes.wait:
+                    wait_to_look_again(self.session)
+                else:
+                    yield self.idle(outlook)
+                    return
+
+    @contextlib.contextmanager
+    def taking_turns(self) -> Iterator[None]:
+        """Meanwhile a task whose PR waits in line is left for other work, until its turn comes."""
+        self._waiting = WaitingPulls(self.session, lambda: self.clone, self._tell)
+        with self._waiting.kept():
+            yield
 
     def look(self) -> Outlook:
         outlook = self.session.look_all(self.wishes.tell)
@@ -90,7 +116,9 @@ class Worker:
         self.halted, self.resumes_at = False, 0
         tasks = open_tasks(self.session, outlook, self.reviewer[1], runs=self.wishes.takes_runs)
         tasks = [each for each in tasks if among is None or each.number in among]
-        for found in sorted(tasks, key=lambda each: each.action is Action.WAIT):
+        left = (each for each in tasks if self._waiting and each.number in self._waiting)
+        self._awaits_turn = any(each.action is Action.WAIT and not each.is_claimed for each in left)
+        for found in sorted(tasks, key=lambda each: (not _has_turn(each), each.action is Action.WAIT)):
             if self._is_for_me(found) and (stop := self._take(found)):
                 self._taken.add(found.number)
                 self.last_taken = found.number
@@ -114,6 +142,8 @@ class Worker:
     def _is_for_me(self, found: Situation) -> bool:
         if not found.action.needs_worker or self._left_at.get(found.number) == state_of(found):
             return False
+        if self._waiting and may_get_a_turn(found) and is_watched(found.claims, found.now):
+            return False
         self._left_at.pop(found.number, None)
         return True
 
@@ -124,12 +154,16 @@ class Worker:
             if found.action is Action.CLOSED and found.turns:
                 self._tidy([number])
             return self._at_rest(found)
+        self.clone.default_branch = found.repo.default_branch
         if found.task.form.kind is Kind.RUN:
             return self._claim(number, self._run_driver)
         crew, clone = crew_of(self.wishes, config.work), self.clone
         if is_taken(found, clone.id):
             return None
-        loop, checks = library.load(clone.tree, clone.fetch()[0], config, self.wishes.loop)
+        try:
+            loop, checks = library.load(clone.tree, clone.fetch()[0], config, self.wishes.loop)
+        except Outage as outage:  # Only a claim tells the sweep to start the task again.
+            return self._claim(number, functools.partial(_raise, outage))
         if not (check_steps(checks, found) or approved_of(found).for_reviewer):
             return say.failed(found, SupervisorError(say.nothing_checks(number)))
         require_tools(checks)
@@ -140,7 +174,7 @@ class Worker:
             room = functools.partial(self._room, stack, tools, found, crew)
             branch = Branch(clone, number, name, self.repo.viewer, room)
             jobs = Jobs(lease, branch, crew, loop, checks, functools.partial(self._tell, number))
-            return Driver(jobs, self.reviewer, self.wishes.wait)
+            return Driver(jobs, self.reviewer, self.wishes.wait, has_other_work=self._waiting is not None)
 
         return self._claim(number, driver)
 
@@ -163,6 +197,8 @@ class Worker:
 
     def _claim(self, number: int, make_driver: MakeDriver) -> Stop | None:
         clone = self.clone
+        if self._waiting:
+            self._waiting.drop(number)
         with clone.locked(number) as is_free, contextlib.ExitStack() as stack:
             if not is_free:
                 return None
@@ -195,7 +231,7 @@ class Worker:
 
     def _drive(self, lease: Lease, found: Situation, stack: contextlib.ExitStack, make_driver: MakeDriver) -> Stop:
         """However it ends, the work is kept and the claim released."""
-        driver, stop, has_failed = None, say.interrupted(found), False
+        driver, stop, has_failed, retry_at = None, say.interrupted(found), False, 0
         try:
             settle_abandoned(self.session, found)
             driver = make_driver(lease, found, stack)
@@ -203,9 +239,11 @@ class Worker:
         except Unavailable as error:
             self.halted, self.resumes_at, now = True, error.retry_at, driver.found if driver else found
             stop = say.unserved(now, error, error.retry_at) if error.retry_at else say.failed(now, error)
+        except Outage as error:
+            retry_at = next_try_of_github(found.claims, self.session.github.now())
+            self.halted, self.resumes_at = True, retry_at
+            stop = say.unserved(driver.found if driver else found, error, retry_at)
         except SupervisorError as error:
-            if isinstance(error, Outage):
-                self.halted, self.resumes_at = True, self.session.github.now() + AFTER_GITHUB_OUTAGE
             stop, has_failed = say.failed(driver.found if driver else found, error), True
         except KeyboardInterrupt:
             self.halted = True
@@ -218,17 +256,31 @@ class Worker:
             needs, resumes = say.left_to_a_person(stop, found), bool(stop.awaits or self.is_paused)
             if has_failed and isinstance(driver, Driver):  # An error can quote the work.
                 needs = driver.jobs.screen.to_post(needs)
-            ending = Ending(stop.done, found.action is Action.STOP, needs, head, stop.awaits, found.repo.tip)
-            lease.release(ending, resumes)
+            ending = Ending(
+                stop.done, found.action is Action.STOP, needs, head, stop.awaits, found.repo.tip, retry_at=retry_at
+            )
+            if self._waiting and found.pull and may_get_a_turn(found) and not (needs or has_failed or self.halted):
+                lease.release(replace(ending, watches=True), resumes=True)
+                self._waiting.add(lease, ending, found.pull.pull.number)
+            else:
+                lease.release(ending, resumes)
         self._left_at[found.number] = state_of(replace(found, holder=None))
         return stop
 
     def _tidy(self, closed: list[int]) -> None:
         """Remove the worktrees of closed tasks, unless they hold something that is nowhere else."""
-        for number in set(closed) & set(self.clone.tasks()):
-            with self.clone.locked(number) as is_free:
-                if is_free and self.clone.is_clean(number):
-                    self.clone.remove(number, branch_of(number))
+        for number in set(closed) & set(self.clone.tasks()) - self._damaged:
+            try:
+                with self.clone.locked(number) as is_free:
+                    if is_free and self.clone.is_clean(number):
+                        self.clone.remove(number, branch_of(number))
+            except (SupervisorError, OSError) as error:
+                self._damaged.add(number)
+                self._tell(number, f"Its worktree {self.clone.path(number)} is left as it is: {error}")
 
     def _tell(self, number: int, text: str) -> None:
         self.wishes.tell(f"#{number}: {text}")
+
+
+def _raise(error: SupervisorError, *_: object) -> NoReturn:
+    raise error

@@ -15,6 +15,11 @@ from tests.runs.bench import bench, until
 __all__ = ["bench", "cli"]
 
 
+def counting(line):
+    code = f"import os; from supervisor.runs.gpus import find_gpus; print('GPUs:', find_gpus({line!r}, os.environ))"
+    return shlex.join([sys.executable, "-B", "-c", code])
+
+
 def given(job):
     """The GPUs that Slurm gave a job."""
     found = until(lambda: re.search(r"gres/gpu=(\d+)", slurm("sacct", "-X", "-n", "-P", "-j", job, "-o", "AllocTRES")))
@@ -65,6 +70,8 @@ def test_a_job_on_two_nodes_counts_once_in_every_export(bench, cli):
     [
         ("-N2 --gres=gpu:4", "", "srun python t.py", [8]),
         ("-N2 --gpus=6", "", "srun python t.py", [6]),
+        ("--exclusive --gpus=1", "", "python t.py", [4]),
+        ("--exclusive --gpus=6", "", "CUDA_VISIBLE_DEVICES=0,1,2,3 ./calls_srun.sh", [8]),
         ("-N2 --gres=gpu:4", "", "CUDA_VISIBLE_DEVICES=0 python t.py", [1]),
         ("-N2 --gres=gpu:4 --ntasks-per-node=4", "srun", "python t.py", [1] * 8),
         ("-N2 --gres=gpu:4 --ntasks-per-node=1", "srun", "python t.py", [4] * 2),
@@ -74,9 +81,16 @@ def test_a_job_on_two_nodes_counts_once_in_every_export(bench, cli):
     ],
 )
 def test_launches_inside_a_job_are_charged_their_share(options, before, line, counts, tmp_path):
-    code = f"import os; from supervisor.runs.gpus import find_gpus; print(find_gpus({line!r}, os.environ))"
-    wrap, log = f"--wrap={before} {shlex.join([sys.executable, '-c', code])}", tmp_path / "log"
+    wrap, log = f"--wrap={before} {counting(line)}", tmp_path / "log"
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     job = subprocess.check_output(["sbatch", "--parsable", f"--output={log}", *options.split(), wrap], env=env)
     ended(job.decode().strip())
-    assert list(map(float, log.read_text().split())) == counts
+    assert list(map(float, re.findall(r"GPUs: ([\d.]+)", log.read_text()))) == counts
+
+
+@pytest.mark.parametrize(
+    ("shell", "gpus"), [("srun -N1 --ntasks-per-node=4 --gres=gpu:4 --pty", 4), ("salloc -N2 --gres=gpu:3", 6)]
+)
+def test_a_launch_from_an_interactive_shell_is_charged_for_the_job(shell, gpus):
+    argv = ["script", "-qec", f"{shell} {counting('python t.py')}", os.devnull]
+    assert f"GPUs: {gpus}\n" in subprocess.check_output(argv, stdin=subprocess.DEVNULL, text=True)

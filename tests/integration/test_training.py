@@ -12,6 +12,7 @@ import pytest
 
 from tests.runs.bench import bench
 from tests.runs.test_job_script import Cluster
+from tests.runs.test_outputs import Launch
 
 __all__ = ["bench"]
 TOOLS = Path(__file__).parents[2] / ".tools" / "mlflow" / "bin"
@@ -115,7 +116,7 @@ def test_tensorboard(bench, env):
     (run,) = train(bench, env, bench.issue(), PYTHON, "with_tensorboard.py")
     first, second, last = ask(env, SCALARS, "logs/first", "logs/second", *bench.directory.glob("logs/summary/*/"))
     assert run["metrics"] == {"first/loss": first["loss"], "second/loss": second["loss"], "acc": last["acc"]}
-    assert run["config"] == {"lr": 0.1, "optim": "sgd", "bias": False}
+    assert run["config"] == {"lr": 0.1, "optim": "sgd", "bias": False, "env_id": "CartPole-v1"}
 
 
 @pytest.mark.parametrize("uri", ["sqlite:///mlflow.db", "mlruns"])
@@ -139,6 +140,27 @@ def test_mlflow_with_no_server(lab, bench, env, uri):
         own["seed-2"],
     ]
     assert lab.agent.cli("results", issue, "--json").json["arms"][0]["n"] == 2
+
+
+@pytest.mark.parametrize("uri", ["sqlite:///mlflow.db", "mlruns"])
+def test_a_run_of_mlflows_that_two_launches_logged_to_is_read_as_each_left_it(env, uri):
+    """Both are read at the end, as a sync reads Slurm's jobs."""
+    env |= {"MLFLOW_ALLOW_FILE_STORE": "true", "MLFLOW_TRACKING_URI": uri}
+    first = Launch("1", f"{PYTHON} resuming_mlflow.py --epochs 2").run(**env)
+    run_id, own = json.loads(Path("after-2").read_text())
+    second = Launch("2", f"{PYTHON} resuming_mlflow.py --epochs 5").run(**env, MLFLOW_RUN_ID=run_id).end()
+    assert second.metrics == json.loads(Path("after-5").read_text())[1] != own
+    assert second.config == {"lr": "0.1", "epochs": 5, "reached_2": "True", "reached_5": "True"}
+    assert first.end().metrics == own
+    assert first.end().config == {"lr": "0.1", "epochs": "2", "reached_2": "True"}
+
+
+def test_wandb_resumes_the_run_that_crashed_as_it_would_alone(env):
+    script = "import wandb; run = wandb.init(resume='auto'); run.log({{'acc': {}}}); run.finish(exit_code=1)"
+    launches = (Launch(str(acc), shlex.join([PYTHON, "-c", script.format(acc)])) for acc in (1, 2))
+    assert [launch.run(**env).end().metrics for launch in launches] == [{"acc": 1}, {"acc": 2}]
+    first, second = Path("wandb").glob("offline-*/run-*.wandb")
+    assert first.name == second.name
 
 
 def test_two_runs_create_one_mlflow_store(lab, bench, env):

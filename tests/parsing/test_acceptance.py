@@ -19,7 +19,8 @@ from supervisor.parsing.fields import form_of, parse_form
             "报错信息包含分隔符",
         ),
         *("Works on Windows (and macOS)", "parse() returns None", "handles empty files.", "Latency < 5 ms"),
-        "Docs in docs/cli.md mention it",
+        *("Docs in docs/cli.md mention it", "Non-ASCII names work", "UTF-8 files load", "CI/CD stays green"),
+        *("Passing --json prints JSON", "Returns 404 if id > max"),
     ],
 )
 def test_prose(line):
@@ -33,6 +34,7 @@ def test_prose(line):
         *("Rscript tests.R", "R CMD check .", "CI=1 npm test", "./Build test", "Scripts/check all", "Pytest tests/"),
         *("grep -q 'the separator is' out.txt", "echo the end is near", "! grep TODO src", "test -f a", "[ -f a ]"),
         *("`which python` -m pytest", "Invoke-Pester", "pytest -k 'the message'", "python 测试.py", "(cd a && make)"),
+        *("Invoke-Build test all", "Scripts/check unit tests"),
     ],
 )
 def test_a_command(line):

@@ -11,6 +11,30 @@ def steps(extra):
     return f'<!-- supervisor:v1 {{"type":"steps","steps":[{{"id":"a","state":"failed",{extra}}}]}} -->'
 
 
+def with_settings(count, *changes):
+    shared = {f"k{n}": 1 for n in range(count)}
+    return Steps(tuple(Step(str(n), State.SUCCEEDED, config=shared | own) for n, own in enumerate(changes)))
+
+
+def test_settings_that_runs_share_are_stored_once_and_read_back_whole():
+    record = with_settings(130, {}, {"k1": True, "k2": 1.0}, {"more": 1}, {"k3": None}, {"more": 2})
+    body = with_record("", record)
+    assert (body.count('"k129"'), '"bases":{"1":0,"3":1,"4":2}' in body) == (2, True)
+    assert repr(read_record(body)) == repr(record)
+
+
+def test_a_record_is_packed_no_further_than_it_may_be_unpacked():
+    record = with_settings(1000, *[{}] * 53)
+    body = with_record("", record)
+    assert read_record(body) == record
+    assert "more than 50,000 settings" in read_record(body.replace('"bases":{', '"bases":{"51":0,')).problem
+
+
+@pytest.mark.parametrize("bases", ['{"1":1}', '{"1":-1}', '{"2":0}', '{"a":0}', "[]"])
+def test_a_run_can_only_start_from_an_earlier_runs_settings(bases):
+    assert isinstance(read_record(with_record("", with_settings(20, {}, {})).replace('{"1":0}', bases)), Garbled)
+
+
 def test_the_stored_form():
     record = Steps((Step("a", State.RUNNING, name="x --> @y <z> 好", estimate=Amounts(2.0)),), wake=True)
     body = with_record("Running.", record)

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from supervisor.model.commands import Assent, Command, FourLines
+from supervisor.model.commands import Assent, Command, FourLines, NearMiss, Verb
 from supervisor.parsing.commands import parse_comment, says_yes_at_length
 from supervisor.parsing.pleasantries import asks_not_to_merge, puts_off_merge
 
@@ -205,11 +205,85 @@ def test_a_longer_text_that_is_no_yes(words):
         *(" JSON | CSV", " JSON / CSV", " Option 1: JSON; Option 2: CSV", " **A)** JSON **B)** CSV", "JSON；CSV"),
         *("\n- JSON\n- CSV", "\n\n1. JSON\n2. CSV\n", "\n  A) JSON\n  B) CSV", " 1) JSON\n2) CSV", "\nJSON\nCSV"),
         *("\n- [ ] JSON\n- [ ] CSV", "\n* **A)** JSON\n* **B)** CSV", " one of\n- JSON\n- CSV"),
+        *("\nThere are two ways:\nJSON\nCSV", "\nJSON\n---\nCSV", "\n### JSON\n### CSV"),
+        *("\n| # | Format |\n|---|---|\n| 1 | JSON |\n| 2 | CSV |", "\nFormat |\n:-- |\nJSON |\nCSV |"),
+        *("\n**Option A**\nJSON\n**Option B**\nCSV", "\nOption 1 - JSON\nOption 2 - CSV"),
+        *("\n#### Pick one\n1. JSON\n2. CSV", "\n#### Pick one\nFormat |\n:-- |\nJSON |\nCSV |"),
     ],
 )
 def test_options_however_they_are_written(options):
     said = parse_comment(f"Blocked: which format?\nEvidence: #3\nOptions:{options}\nRecommend: JSON")
     assert said == FourLines("which format?", "#3", ("JSON", "CSV"), "JSON", since=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "read"),
+    [
+        ("\n**Option 1**: keep\nsafe\n**Option 2**: drop\nrisky", ("keep safe", "drop risky")),
+        ("\n### Option 1: keep\n- safe\n### Option 2: drop", ("keep - safe", "drop")),
+        ("\nOption A: keep\n1. copy\n2. test\nOption B: drop", ("keep 1. copy 2. test", "drop")),
+        ("\n| Way | Risk |\n|-|-|\n| keep | low |\n| drop | high |", ("keep: low", "drop: high")),
+        ("\n1. keep\n2. drop\n\n| Cost |\n|-|\n| low |", ("keep", "drop | Cost | | low |")),
+        (" 1) JSON 2) CSV\n3) TSV", ("JSON", "CSV", "TSV")),
+        (" 1,000 or 10,000", ("1,000", "10,000")),
+        (" 16,32,64", ("16", "32", "64")),
+    ],
+)
+def test_an_options_number_is_the_one_that_the_person_sees(options, read):
+    assert parse_comment(f"Blocked: which?\nEvidence: #3\nOptions:{options}\nRecommend: 1").options == read
+
+
+QUESTION = "Blocked: which?\nEvidence: #3\nOptions: JSON; CSV\nRecommend: 1"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(f"@ann {QUESTION}", f"I need a decision.\n\n{QUESTION}", QUESTION.replace("Options", "Options (pick one)")),
+        f"> No format is given\n\n{QUESTION}",
+        QUESTION.replace("Options: JSON; CSV", "Option 1: JSON\nOption 2: CSV"),
+    ],
+)
+def test_a_question_with_other_words_around_its_parts(body):
+    assert parse_comment(body) == FourLines("which?", "#3", ("JSON", "CSV"), "1", since=2)
+
+
+def test_evidence_may_speak_of_the_options():
+    said = parse_comment(QUESTION.replace("#3", "\nOption A: slow\nOption B: fast"))
+    assert (said.evidence, said.options) == ("Option A: slow Option B: fast", ("JSON", "CSV"))
+
+
+def test_a_question_needs_an_option():
+    assert parse_comment(QUESTION.replace("JSON; CSV", "\n---")) is None
+
+
+@pytest.mark.parametrize(
+    "above",
+    ["Write this:\n```", "Write this:\n<pre>", "Hm.\n\nFrom: GitHub\nSent: today\n", "It said:\n> ", "> Ask so"],
+)
+def test_a_question_in_code_a_quote_or_a_mails_tail_is_none(above):
+    assert parse_comment(f"{above}\n{QUESTION}".replace("> \n", "> ")) is None
+
+
+@pytest.mark.parametrize(
+    "words", ["@agent changes: rename x", "Changes requested: rename x", "Request changes: rename x"]
+)
+def test_an_objection_in_other_words(words):
+    assert parse_comment(words) == Command(Verb.CHANGES, text="rename x", friendly=True)
+
+
+def test_only_a_word_that_stops_work_may_follow_a_name():
+    assert parse_comment("@agent hold") == Command(Verb.HOLD, friendly=True)
+    for words in ("@ann merge", "@ann publish", "@ann release", "@ann answer: yes", "@ann hold on a moment"):
+        assert not isinstance(parse_comment(words), Command)
+
+
+def test_code_below_a_name_is_no_command():
+    assert parse_comment("@ann\n\n    changes: [src]") is None
+
+
+def test_a_condition_below_a_phones_signature_is_still_a_condition():
+    assert isinstance(parse_comment("merge it\n\nSent from my iPhone\n\nbut only after the release"), NearMiss)
 
 
 def test_four_parts_under_headings_with_more_lines_each():
@@ -230,7 +304,12 @@ def test_four_parts_under_headings_with_more_lines_each():
         *((text, True) for text in ("LGTM, but fix the typo", "Approving, pending the GPU run", "Wait for Bob", "DNM")),
         *((text, True) for text in ("Hold off until Monday", "don't land this", "I'll merge it myself", "not yet")),
         *((text, True) for text in ("Good once x is renamed", "Please rename x", "Is this safe?", "No merge")),
-        *((text, True) for text in ("先等等", "等 Bob 看完", "改完就可以合", "别合")),
+        *((text, True) for text in ("LGTM, just fix the typo", "LGTM, blocked on #12", "I'll merge this", "One nit")),
+        *(
+            (text, True)
+            for text in ("Leave it open for Bob", "Merge with the comments addressed", "改一下命名就可以合了")
+        ),
+        *((text, True) for text in ("The title has to change", "先等等", "等 Bob 看完", "改完就可以合", "别合")),
         *(
             (text, False)
             for text in ("Looks good, please merge", "Nice work, thanks!", "No comments", "没问题，辛苦了")

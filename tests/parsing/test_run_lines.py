@@ -52,6 +52,26 @@ def test_a_value_reaches_the_program_as_the_study_states_it(line):
     assert subprocess.check_output(["sh", "-c", command], text=True) == "note=it's $HOME; (1, 2)\n"
 
 
+def test_an_arm_in_hydras_words_is_passed_in_them():
+    arms = "a: +experiment=x ++lr=1,+b=2 model@net=big\nb: lr=2"
+    assert expand("t {arm}", Arms=arms) == ["t +experiment=x ++lr=1 +b=2 model@net=big", "t lr=2"]
+    assert form_of(Kind.STUDY, {"Arms": arms}).arms[0].settings[0] == ("experiment", "x")
+
+
+@pytest.mark.parametrize(
+    ("line", "printed"),
+    [
+        ("P=run; echo $P{seed}", "run1"),
+        ('P=run; echo "$P{seed}" $P{other}', "run1 run{other}"),
+        ("P=run sh -c 'echo $P{seed}'", "run1"),
+        (r"echo \$P{seed}", "$P1"),
+        ("echo {seed}>&1", "1"),
+    ],
+)
+def test_a_value_does_not_join_the_shells_words_around_it(line, printed):
+    assert subprocess.check_output(["sh", "-c", expand(line)[0]], text=True) == printed + "\n"
+
+
 def test_a_key_that_one_arm_lacks_is_an_error():
     with pytest.raises(Unreadable, match='the arm "full" has no value'):
         expand("t rank={rank}")

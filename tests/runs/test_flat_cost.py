@@ -10,9 +10,9 @@ __all__ = ["lab"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", [0, 500])
-def test_one_more_launch_and_its_sweep_cost_the_same_in_a_study_of_any_size(lab, bench, size):
-    issue, line = large_study(lab, size, 2)
+@pytest.mark.parametrize(("size", "settings"), [(0, 20), (500, 130)])
+def test_one_more_launch_and_its_sweep_cost_the_same_in_a_study_of_any_size(lab, bench, size, settings):
+    issue, line = large_study(lab, size, 2, settings)
     comments = len(issue.comments)
     one = cost(lab, lambda: lab.agent.cli("run", "--issue", issue, "--gpus", 1, "--", *line.split()), "agent")
     assert (one["reads"], one["writes"]) == (5, 3)

@@ -7,6 +7,10 @@ import time
 
 import pytest
 
+from supervisor.model.errors import SupervisorError
+from supervisor.runs.directives import directives_for
+from supervisor.runs.run_lines import argv_of
+
 pytestmark = pytest.mark.slow
 
 TRAIN = """
@@ -60,6 +64,26 @@ def test_a_job_whose_config_breaks_a_controlled_line_cancels_itself(lab, bench, 
     assert issue.needs_decision
 
 
+@pytest.mark.parametrize(
+    ("line", "options", "error"),
+    [
+        ("true", "-G 8 : -G 8", "ask for more GPUs"),
+        ("true", "-p unknown --exclusive --gres=gpu:4", "ask for more GPUs"),
+        ("cd . && sbatch job.sh", "-p main", "a job of its own"),
+    ],
+)
+def test_a_job_that_takes_more_gpus_than_are_stated_is_refused(bench, line, options, error):
+    argv = ["--issue", bench.issue(runs=line), "--all", "--gpus", 1, "--estimate", "1m", f"--sbatch={options}"]
+    assert error in bench.lab.agent.cli("run", *argv, PATH=Cluster(bench).path).err
+
+
+def test_stated_gpus_are_rounded_up_to_whole_nodes(bench):
+    cluster, issue = Cluster(bench), bench.issue()
+    cluster.stub("sinfo", "echo 'a|main*|NO|gpu:8'; echo 'b|main*|NO|gpu:8'")
+    bench.run(issue, "true", "--gpus 12 --estimate 1m --sbatch=--exclusive", PATH=cluster.path)
+    assert [step["gpus"] for step in bench.steps(issue)] == [16]
+
+
 @pytest.mark.parametrize(("lr", "options"), [("3e-4", ""), ("0.5", "--pilot")])
 def test_a_job_within_the_spec_and_a_pilot_go_on(bench, lr, options):
     cluster, (_, issue) = Cluster(bench), bench.study("t")
@@ -85,3 +109,30 @@ def test_a_job_is_recorded_with_the_code_that_it_started_on(bench, is_committed)
         git("commit", "-qam", "second")
     run = cluster.run_job(issue)
     assert (run["commit"], run["dirty"]) == (git("rev-parse", "HEAD").strip(), not is_committed)
+
+
+@pytest.fixture
+def scripts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sub").mkdir()
+    for name, partition in {"job.sh": "big", "sub/job.sh": "small"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n#SBATCH -p {partition}\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "partition"),
+    [
+        ("./job.sh 'x=[1,2]'", "big"),
+        ("./job.sh x=1  # first", "big"),
+        ("SEED=1 ./job.sh", "big"),
+        ("true && ./job.sh $HOME > log", "big"),
+        ("cd sub && ./job.sh", "small"),
+    ],
+)
+def test_the_directives_of_a_script_that_a_line_starts_apply(scripts, line, partition):
+    assert directives_for(argv_of(line, for_slurm=True)) == (f"#SBATCH -p {partition}",)
+
+
+def test_one_job_cannot_have_the_directives_of_two_scripts(scripts):
+    with pytest.raises(SupervisorError, match="have different #SBATCH lines"):
+        directives_for(argv_of("./job.sh && sub/job.sh", for_slurm=True))

@@ -14,6 +14,8 @@ from supervisor.runs.messages import too_many_values
 from tests.lab import record_of
 from tests.runs.bench import until
 
+pytestmark = pytest.mark.slow
+
 WAIT = "touch started; until [ -e go ]; do sleep 0.05; done"
 
 

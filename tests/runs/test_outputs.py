@@ -10,8 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from supervisor.model.forms import Arm, Form, Kind
 from supervisor.model.run_config import RunsConfig
-from supervisor.runs import notes, run_folder
+from supervisor.runs import identity, notes, run_folder
 from supervisor.runs.ownership import Ownership, Trail
 from supervisor.runs.reading import read_outputs
 from supervisor.runs.trackers.data_files import read_values
@@ -36,15 +37,16 @@ json.dump({"acc": args.lr * 2}, open(args.out, "w"))
 class Launch:
     """A run's folder and its commands, with no GitHub."""
 
-    def __init__(self, name, command="true", **wanted):
+    def __init__(self, name, command="true", study=None, **wanted):
         self.folder, self.command = Path("..", "runs", name).resolve(), command
         self.folder.mkdir(parents=True)
-        assert run_folder.prepare(self.folder, command, RunsConfig(**wanted), dirty=False) == []
+        assert run_folder.prepare(self.folder, command, RunsConfig(**wanted), dirty=False, study=study) == []
         self.start = time.time()
         notes.add_note(self.folder, "start")
 
     def run(self, **env):
         env = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", **env}
+        env["MLFLOW_RUN_CONTEXT"] = json.dumps({identity.LAUNCH_TAG: identity.LAUNCHED + self.folder.name})
         subprocess.run(self.command, shell=True, check=True, env=env | run_folder.variables(self.folder, True, env))
         return self
 
@@ -65,6 +67,19 @@ def test_an_argparse_script_has_its_defaults_recorded_but_not_where_it_wrote(pro
     found = Launch("1", "python t.py --arm b --out out/b.json", metrics=("out/{arm}.json",)).run().end()
     assert found.config == {"lr": 3e-4, "arm": "b"}
     assert found.metrics == {"acc": 6e-4}
+
+
+def test_a_label_that_the_study_names_is_recorded(project):
+    study = Form(Kind.STUDY, arms=(Arm("a", (("output-dir", "out"), ("out", "b.json"))),))
+    found = Launch("1", f"cp -R {WRITERS}/transformers/files/. .", study).run().end()
+    assert found.config.keys() & {"output_dir", "local_rank"} == {"output_dir"}
+    assert Launch("2", "python t.py --out b.json", study).run().end().config["out"] == "b.json"
+
+
+def test_hydras_own_arguments_are_no_settings_wherever_it_is_installed(project):
+    Path("lib/hydra").mkdir(parents=True)
+    Path("lib/hydra/main.py").write_text(SCRIPT)
+    assert Launch("1", "python -c 'import hydra.main'").run(PYTHONPATH="lib").end().config == {}
 
 
 def test_defaults_are_not_believed_of_a_script_that_also_takes_a_file_of_settings(project):
@@ -162,14 +177,16 @@ def test_a_table_that_has_two_readings_is_refused(tmp_path, text, why):
         read_values(tmp_path / "m.csv")
 
 
-@pytest.mark.parametrize("writer", ["transformers", "lightning-csv", "lightning-tensorboard"])
+@pytest.mark.parametrize(
+    "writer", ["transformers", "transformers-tensorboard", "lightning-csv", "lightning-tensorboard"]
+)
 def test_files_that_the_real_writers_made(project, writer):
     """`expected.json` is what the tool itself reported to `make.py`."""
     expected = json.loads((WRITERS / writer / "expected.json").read_text())
     found = Launch("1", f"cp -R {WRITERS / writer / 'files'}/. .").run().end()
     assert {key: found.metrics[key] for key in expected["metrics"]} == expected["metrics"]
     assert {key: found.config[key] for key in expected["config"]} == expected["config"]
-    assert not {"hidden_size", "output_dir", "hp_metric"} & {*found.config, *found.metrics}
+    assert not {"hidden_size", "output_dir", "hub_token", "hp_metric"} & {*found.config, *found.metrics}
     assert found.warnings == []
 
 

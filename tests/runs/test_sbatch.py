@@ -28,7 +28,8 @@ def job(tmp_path, monkeypatch):
         ("--gpus-per-task=2 -n 3", 6),
         ("--gres=gpu:4 -n 8 --ntasks-per-node=4", 8),
         ("--gres=gpumem:8", None),
-        ("-G 1 : -G 1", None),
+        ("-G 8 : -n4 : --gres=gpu:2", 10),
+        ("-G 1 : --exclusive", None),
         ("--nodelist=n[1-4] --gres=gpu:4", 16),
         ("-w n[01-02,7],big --gres=gpu:1", 4),
         ("-N2 --tasks-per-node=4 --gpus-per-task=1", 8),
@@ -68,6 +69,10 @@ def test_gpus_that_depend_on_the_nodes(job, options, gpus, tmp_path, monkeypatch
     assert job(options).gpus == gpus
 
 
+def test_each_component_has_its_own_directives(job):
+    assert job(": -G4", "#SBATCH -G1\n#SBATCH hetjob\n#SBATCH -G2").gpus == 5
+
+
 def test_options_outrank_variables_and_those_directives(job):
     directive = "#SBATCH --gpus=1  # one"
     assert job("", directive).gpus == 1
@@ -77,6 +82,7 @@ def test_options_outrank_variables_and_those_directives(job):
 
 def test_arrays(job):
     assert [job(options).array for options in ("", "-a 0-15:4,20", "--array=1-10%2")] == [(1, 1), (5, 5), (10, 2)]
+    assert job("--array=[1-4]%2").array == (4, 2)
     with pytest.raises(SupervisorError, match="is not an array"):
         _ = job("-a x").array
 

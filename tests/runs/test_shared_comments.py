@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from supervisor.app import spending
 from supervisor.app.shared_comments import SharedComments
+from supervisor.github import writer
 from supervisor.model.amounts import Amounts
 from supervisor.model.records import Note, State, Step, Steps, Written
 from supervisor.parsing.records import with_record
@@ -125,3 +126,22 @@ def test_a_note_that_is_taken_back_leaves_the_steps_in_its_comment(lab, bench, l
     comments.take_back(comment)
     (shared,) = issue.records("steps")
     assert text_of(shared) == "Run `train` succeeded, and used 1 GPU hour, 1h."
+
+
+def test_the_jobs_of_a_multirun_go_in_the_machines_comment_until_it_is_full(lab, bench, launcher):
+    bench.run(issue := bench.issue())
+    jobs = [Step(f"run:a.{n}", State.SUCCEEDED, name=f"{n}" * 15_000, gpu_hours=1) for n in range(5)]
+    for some in (jobs[:2], jobs):
+        spending.record(launcher.session, issue.number, some)
+    assert [len(record_of(comment)["steps"]) for comment in issue.records("steps")] == [4, 2]
+    assert bench.listed(issue)["gpu_hours"] == pytest.approx(5, abs=0.01)
+
+
+def test_a_run_that_is_settled_after_its_comment_was_deleted_is_recorded_as_settled(lab, bench, launcher):
+    issue, step = bench.issue(), Step("run:a", State.RUNNING, estimate=Amounts(1))
+    seen = launcher.session.read(issue.number).threads[issue.number]
+    SharedComments(launcher.session, issue.number).add(step, seen)
+    (comment,) = issue.records("steps")
+    writer.delete_comment(launcher.session.github, comment["id"])
+    spending.record(launcher.session, issue.number, [replace(step, state=State.CANCELLED, gpu_hours=5)])
+    assert states(issue) == [["cancelled"]]

@@ -199,6 +199,31 @@ def test_a_pilot_costs_but_is_in_neither_the_results_nor_the_spec_check(lab, ben
     assert "controlled_broken" not in [finding["flaw"] for finding in results["findings"]]
 
 
+PARSES = (
+    "import argparse\np = argparse.ArgumentParser()\np.add_argument('--seed', type=int, default=%d)\np.parse_args()\n"
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("line", "seed"),
+    [
+        ("python one.py && python other.py", 42),
+        ("python other.py && python one.py", 42),
+        ("python one.py && python two.py", None),
+        ("python other.py && python one.py --seed 1", 1),
+        ("python two.py --seed=1 && python other.py", 1),
+        ("python -m other && true --seed 1", None),
+    ],
+)
+def test_of_two_scripts_a_given_value_counts_and_otherwise_one_that_breaks_the_spec(bench, line, seed):
+    for name, default in {"one": 1, "two": 2, "other": 42}.items():
+        (bench.directory / f"{name}.py").write_text(PARSES % default)
+    _, issue = bench.study(line, Controlled="seed in 1,2")
+    result = bench.run(issue, None, "--all --gpus 1 --estimate 1m")
+    assert bench.listed(issue)["runs"][0]["config"].get("seed") == seed, result.err
+
+
 def test_a_run_under_a_draft_plan_waits_until_the_plan_is_published(lab, bench):
     (study,) = bench.study()
     plan = lab.agent.issue("plan", study, labels=["draft"], Goal="Later")

@@ -11,6 +11,8 @@ from supervisor.scaffold.workflows import RELAY_PATH, WORKFLOW_PATH
 from tests.lab import CONFIG
 from tests.scaffold.conftest import CI, SOURCE, git, push
 
+pytestmark = pytest.mark.slow
+
 FILES = render.managed_files(render.Setup(parse_source(SOURCE), "main", ("CI",)))
 ENVIRONMENT = "environments/supervisor"
 SECRET = {"encrypted_value": "c2VjcmV0", "key_id": "1"}

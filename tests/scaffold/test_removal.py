@@ -15,6 +15,8 @@ from supervisor.scaffold.uninstall.files import Removal
 from supervisor.scaffold.workflows import WORKFLOW_PATH
 from tests.scaffold.conftest import CI, NEW, OLD, commit, edit, files_in, git, init, outcomes
 
+pytestmark = pytest.mark.slow
+
 FIRST_RELEASE = json.loads((Path(__file__).parents[1] / "fixtures/v1/init.json").read_text())
 CLAUDE_SETTINGS = ".claude/settings.json"
 PASTS = {

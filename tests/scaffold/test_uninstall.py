@@ -10,6 +10,8 @@ from supervisor.scaffold.remote import Remote
 from supervisor.scaffold.workflows import WORKFLOW_PATH
 from tests.scaffold.conftest import SOURCE, files_in, git, push, writes
 
+pytestmark = pytest.mark.slow
+
 APPLY = ("uninstall", "--apply")
 ENVIRONMENT = "environments/supervisor"
 

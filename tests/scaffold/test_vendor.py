@@ -22,6 +22,8 @@ from supervisor.scaffold.vendor import ACTION_PATH
 from supervisor.scaffold.workflows import WORKFLOW_PATH
 from tests.scaffold.conftest import NEW, OLD, SIZE_LIMIT, commit, edit, files_in, git, init, outcomes
 
+pytestmark = pytest.mark.slow
+
 HOOKS_PATH = ".pre-commit-config.yaml"
 HOST_FOLDERS = tuple(
     os.path.dirname(host.settings[0])
@@ -80,7 +82,6 @@ def test_init_adds_at_most_twenty_files_and_always_teaches_the_skills(project, m
     assert outcomes(init(project, chosen)) == {}
 
 
-@pytest.mark.slow
 def test_the_most_crowded_repository_gets_twenty_files_under_the_size_limit_and_can_lose_them(project):
     crowd(project)
     init(project, VENDORED)
@@ -92,7 +93,6 @@ def test_the_most_crowded_repository_gets_twenty_files_under_the_size_limit_and_
     assert list(files_in(project)) == [HOOKS_PATH]
 
 
-@pytest.mark.slow
 def test_a_pr_template_that_init_wrote_stays_when_the_repository_gets_crowded(project):
     init(project, OLD)
     crowd(project)
@@ -100,7 +100,6 @@ def test_a_pr_template_that_init_wrote_stays_when_the_repository_gets_crowded(pr
     assert PULL_TEMPLATE_PATH in read_manifest(project).files
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("hooks", ["", SIZE_LIMIT], ids=["plain", "size limit"])
 def test_an_install_of_the_vendored_wheel_vendors_the_same_bytes(project, hooks):
     other = project.parent / "other"
@@ -141,7 +140,6 @@ def test_the_same_files_under_another_compressor_are_left_alone(project, monkeyp
     assert outcomes(init(project, VENDORED)) == {}
 
 
-@pytest.mark.slow
 def test_under_pre_commits_size_limit_the_wheel_is_packed_to_fit(project):
     init(project, VENDORED)
     checkout.write(project / ".pre-commit-config.yaml", SIZE_LIMIT)

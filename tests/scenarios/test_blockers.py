@@ -5,6 +5,7 @@ import pytest
 from supervisor.app import spending
 from supervisor.model.records import State, Step
 from tests.lab import CONFIG, Thread, text_of
+from tests.scenarios.steps import merges, refused
 
 HAND_WRITTEN = "Blocked: which API?\nEvidence: the Goal names two\nOptions: 1) the old 2) the new\nRecommend: 2"
 
@@ -407,3 +408,17 @@ def test_runs_that_broke_a_controlled_line_before_the_answer_are_not_asked_about
     launcher.run(run, config={"seed": 8})
     lab.sweep()
     assert "seed=8" in run.questions[-1]
+
+
+def test_the_pr_of_a_blocked_task_waits_unless_a_person_merges_it(lab):
+    first, second = (lab.ready_pull(merge="agent", files={f"src/{name}.py": "x = 1\n"}) for name in "ab")
+    other = lab.owner.issue(None, body="First this")
+    for pull in (first, second):
+        lab.owner.block(pull.task, by=other)
+    lab.sweep()
+    refused(lab, first, "blocked_by")
+    assert first.explain()["move"] == first.task.explain()["move"] == "nobody"
+    lab.say(second, "merge")
+    assert second.merged
+    lab.owner.close(other)
+    merges(lab, first)

@@ -189,3 +189,38 @@ def test_a_refusal_gives_the_very_reply_that_overrides(lab):
     assert f"as in `{words}`," in pull.task.last_reply
     lab.say(pull.task, words)
     assert pull.merged
+
+
+def test_an_approval_with_comments_on_lines_gets_a_hint(lab):
+    lab.configure(ONE_TAP)
+    pull = lab.ready_pull(files={"src/a.py": "x = 1\n"})
+    on_lines = [{"path": "src/a.py", "line": 1, "body": "This must be 2"}]
+    lab.owner.call("POST", f"pulls/{pull}/reviews", {"event": "APPROVE", "body": "", "comments": on_lines})
+    lab.sweep()
+    assert (pull.merged, "comments on lines" in pull.last_reply) == (False, True)
+    lab.owner.review(pull, body="")
+    lab.sweep()
+    assert pull.merged
+
+
+def test_a_hosted_agent_is_mentioned_once_when_its_question_is_answered(lab):
+    lab.configure(f'{CONFIG}mentions: {{agent: "@helper"}}\n')
+    pull = lab.agent.pull(lab.publish(lab.owner.task()))
+    lab.agent.comment(pull.task, "Blocked: which?\nEvidence: none\nOptions: JSON; CSV\nRecommend: JSON")
+    lab.sweep()
+    assert pull.notices == []
+    lab.say(pull.task, "2")
+    lab.sweep()
+    assert [each.startswith("@helper Your question") for each in pull.notices] == [True]
+
+
+def test_an_answer_from_before_the_pr_is_not_passed_on(lab):
+    lab.configure(f'{CONFIG}mentions: {{agent: "@helper"}}\n')
+    task = lab.publish(lab.owner.task())
+    lab.agent.comment(task, "Blocked: which?\nEvidence: none\nOptions: JSON; CSV\nRecommend: JSON")
+    lab.sweep()
+    lab.say(task, "2")
+    lab.tick(60)
+    pull = lab.agent.pull(task)
+    lab.sweep()
+    assert pull.notices == []

@@ -1,10 +1,14 @@
 """Where GitHub's own merge queue is on."""
 
+import re
+
 import pytest
 
 from tests.lab import CONFIG
+from tests.scenarios.queueing import try_merge
 from tests.scenarios.steps import refused
 from tests.scenarios.test_red_main import on_main
+from tests.scenarios.test_revert import reverts
 
 ENTRY = """query($n: Int!) { repository(owner: "lab", name: "demo") {
     pullRequest(number: $n) { mergeQueueEntry { headCommit { oid } } } } }"""
@@ -318,3 +322,38 @@ def test_a_pass_behind_a_failed_group_does_not_merge_a_pr_that_was_stopped_since
     assert (first.merged, group_of(lab, first), last.merged) == (False, None, False)
     ci_ends(lab, last)
     assert (first.merged, last.merged) == (False, True)
+
+
+@pytest.mark.parametrize(("state", "lands"), [("failure", False), ("pending", False), ("success", True)])
+def test_an_outside_check_that_has_reported_on_the_group_must_pass(lab, state, lands):
+    circle, pull = lab.account("circle[bot]"), lab.agent.pull(lab.publish(lab.owner.task(Merge="agent")))
+    circle.status(pull)
+    lab.reviewer.verdict(pull)
+    lab.require_gate()
+    lab.box.control("settings", merge_queue=True)
+    lab.sweep()
+    assert try_merge(lab, pull) == ["in_queue"]
+    circle.call("POST", f"statuses/{group_of(lab, pull)}", {"state": state, "context": "test"})
+    lab.settled = False
+    lab.sweep()
+    assert pull.merged is lands
+
+
+def test_a_group_that_was_cancelled_names_its_check(lab, queue):
+    pull = enqueued(lab)
+    run_ci(lab, pull, "cancelled")
+    lab.sweep()
+    assert "merge group: `test`" in pull.notices[-1]
+
+
+def test_the_reply_that_an_ejected_revert_asks_for_works(lab, queue, app):
+    pull = enqueued(lab)
+    run_ci(lab, pull)
+    lab.sweep()
+    lab.say(pull.task, f"revert #{pull}")
+    (revert,) = reverts(lab)
+    lab.check(revert)
+    lab.sweep()
+    run_ci(lab, revert, "failure")
+    lab.sweep()
+    assert lab.say(revert, re.search("Say `(.*?)`", revert.notices[-1])[1]).startswith("Decision")

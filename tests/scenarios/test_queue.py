@@ -101,6 +101,16 @@ def test_a_persons_merge_does_not_wait_for_an_agent_to_come_back(lab):
     assert persons.merged
 
 
+def test_a_persons_merge_on_a_pull_that_is_in_line_already_lands_the_agents_first(lab):
+    lab.configure(QUEUE)
+    first, second = lab.ready_pull("agent"), lab.ready_pull("agent")
+    lab.sweep()
+    assert places(first, second) == [1, 2]
+    lab.owner.comment(second, "merge")
+    lab.sweep()
+    assert first.merged
+
+
 def test_with_no_updater_the_button_is_named_once(lab):
     pull = lab.ready_pull()
     head = pull.head
@@ -418,3 +428,69 @@ def test_time_in_line_does_not_count_against_the_deadline_of_an_update(lab):
         lab.sweep()
     assert places(pulls[-1]) == [1]
     assert not pulls[-1].task.needs_decision
+
+
+def updated_after_outside_check(lab, keys):
+    """A PR that has been updated, with a pass from Actions and one from another service on its head before."""
+    workflow = "name: CI\non: pull_request\njobs: {test: {}}\n"
+    config = f"approvers: [owner]\nagents: [agent]\nup_to_date: true\n{keys}\n"
+    lab.owner.commit("main", {".github/supervisor.yml": config, ".github/workflows/ci.yml": workflow})
+    pull, circle = lab.ready_pull(), lab.account("circle[bot]")
+    circle.status(pull, context="circle")
+    move_main(lab)
+    lab.say(pull, "merge")
+    press_update(lab.owner, pull)
+    return pull, circle
+
+
+@pytest.mark.parametrize("keys", ["every_workflow: true", "required_checks: []", ""], ids=["every", "none", "unset"])
+@pytest.mark.parametrize("first", ["actions", "outside"])
+def test_an_update_waits_for_the_checks_that_the_head_before_had(lab, keys, first):
+    pull, circle = updated_after_outside_check(lab, keys)
+    reports = [lambda: lab.check(pull), lambda: circle.status(pull, context="circle")]
+    for report in reports if first == "actions" else reversed(reports):
+        assert not pull.merged
+        report()
+        lab.sweep()
+    assert pull.merged
+
+
+@pytest.mark.parametrize(
+    "keys", ["required_checks: [test]", "every_workflow: true\noptional_checks: [circle]"], ids=["named", "optional"]
+)
+def test_an_update_waits_for_no_check_that_the_config_leaves_out(lab, keys):
+    pull, _ = updated_after_outside_check(lab, keys)
+    lab.check(pull)
+    lab.sweep()
+    assert pull.merged
+
+
+def test_a_check_that_never_comes_again_after_an_update_goes_to_a_person(lab):
+    pull, _ = updated_after_outside_check(lab, "required_checks: []")
+    lab.check(pull)
+    lab.sweep()
+    lab.tick(1801)
+    lab.sweep()
+    assert not pull.merged
+    assert "never started" in pull.notices[-1]
+    lab.say(pull, "merge")
+    assert pull.merged
+
+
+def test_a_merge_that_github_refuses_is_tried_once_more_after_an_update(lab):
+    as_app(lab)
+    flags = ("dismiss_stale_reviews_on_push", "require_code_owner_review", "require_last_push_approval")
+    rule = dict.fromkeys((*flags, "required_review_thread_resolution"), False) | {"required_approving_review_count": 1}
+    ruleset = {"name": "reviews", "target": "branch", "enforcement": "active"}
+    ruleset["conditions"] = {"ref_name": {"include": ["~DEFAULT_BRANCH"], "exclude": []}}
+    ruleset["bypass_actors"] = [{"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}]
+    lab.owner.call("POST", "rulesets", ruleset | {"rules": [{"type": "pull_request", "parameters": rule}]})
+    pull = lab.ready_pull()
+    lab.say(pull, "merge")
+    move_main(lab)
+    lab.sweep()
+    lab.check(pull)
+    lab.sweep()
+    (notice,) = pull.notices
+    assert "It was last tried at" in notice
+    assert "an approver's move" in pull.task.card

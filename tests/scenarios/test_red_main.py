@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import CONFIG, Thread
-from tests.scenarios.queueing import as_app
+from tests.scenarios.queueing import as_app, move_main
 from tests.scenarios.steps import merges, refused
 
 EVERY = "approvers: [owner]\nagents: [agent]\nevery_workflow: true\noptional_checks: [flaky]\n"
@@ -276,3 +276,63 @@ def test_a_failed_status_that_is_set_again_stays_red_until_it_passes(lab, login,
     report(service, "success")
     report(lab.agent, "failure")
     merges(lab, pull)
+
+
+@pytest.mark.parametrize(
+    ("leg", "skipped", "stays_red"),
+    [("test (3.11)", "test", True), ("test / unit", "test", True), ("test (3.11)", "other", False)],
+)
+def test_a_skip_under_the_jobs_bare_name_mends_none_of_its_legs(lab, leg, skipped, stays_red):
+    lab.owner.commit("main", {".github/supervisor.yml": EVERY, **WORKFLOWS})
+    lab.sweep(event=on_main(lab, "failure", name=leg))
+    move_main(lab)
+    on_main(lab, "success", name="changes")
+    lab.sweep(event=on_main(lab, "skipped", name=skipped))
+    assert alarms(lab)[0].open is stays_red
+
+
+@pytest.mark.parametrize(
+    ("config", "file", "text", "conclusion", "is_red"),
+    [
+        (EVERY, "ci.yml", None, "startup_failure", True),
+        (EVERY, "ci.yml", "on: [", "failure", True),
+        (EVERY, "deploy.yml", None, "startup_failure", False),
+        (CONFIG, "ci.yml", None, "startup_failure", True),
+        (CONFIG, "ci.yml", "on: [", "failure", True),
+        (CONFIG, "deploy.yml", "on: [", "failure", False),
+    ],
+    ids=["every", "every-unreadable", "every-deploy", "named", "named-unreadable", "named-deploy"],
+)
+def test_a_workflow_that_prs_must_pass_makes_main_red_if_it_cannot_start(lab, config, file, text, conclusion, is_red):
+    broken = {f".github/workflows/{file}": text} if text else {}
+    lab.owner.commit("main", {".github/supervisor.yml": config, **WORKFLOWS, **broken})
+    lab.box.control("run", sha=tip(lab), event="push", file=file, conclusion=conclusion)
+    lab.sweep()
+    assert len(alarms(lab)) == is_red
+
+
+def test_a_fix_that_started_the_workflow_mends_main_though_no_ci_follows_it(lab):
+    lab.owner.commit("main", WORKFLOWS)
+    first = tip(lab)
+    move_main(lab)
+    for sha in (first, tip(lab)):
+        lab.box.control("run", sha=sha, event="push", file="ci.yml", conclusion="startup_failure")
+    lab.sweep()
+    (alarm,) = alarms(lab)
+    assert f"since `{first[:7]}`" in alarm.questions[0]
+    lab.say(lab.ready_pull(), "merge")
+    assert not alarm.open
+
+
+@pytest.mark.parametrize("was_tested", [False, True])
+def test_the_question_names_the_untested_merges_before_the_first_red_commit(lab, was_tested):
+    earlier, last = lab.ready_pull(files={"src/broken.py": "1 / 0\n"}), lab.ready_pull(merge="agent")
+    if not was_tested:
+        move_main(lab)  # so the tree that lands is not the one that passed
+    on_main(lab, "success")
+    lab.say(earlier, "merge")
+    merges(lab, last)
+    lab.sweep(event=on_main(lab, "failure"))
+    (question,) = alarms(lab)[0].questions
+    assert (f"may also be #{earlier}" in question) is not was_tested
+    assert ("Recommend: option 1" in question) is was_tested

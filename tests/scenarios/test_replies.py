@@ -284,3 +284,26 @@ def test_a_finding_in_chinese_concludes_only_a_study_whose_work_is_done(lab):
     lab.owner.close(task)
     lab.say(study, "结论：LoRA 更好")
     assert not study.open
+
+
+@pytest.mark.parametrize("words", ["2", "go ahead"])
+def test_a_reply_on_a_pr_is_sent_to_its_tasks_question(lab, words):
+    pull = lab.agent.pull(lab.publish(lab.owner.task()))
+    lab.agent.cli("ask", pull.task, "Which?", "--option", "JSON", "--option", "CSV")
+    lab.sweep()
+    assert f"question is on #{pull.task}" in lab.say(pull, words)
+
+
+def test_an_assent_on_a_task_is_sent_to_its_plans_request(lab):
+    task = lab.agent.task(plan := lab.agent.issue("plan", Goal="Tidy up"))
+    lab.sweep()
+    assert f"question is on #{plan}" in lab.say(task, "lgtm")
+
+
+@pytest.mark.parametrize("words", ["2", "option 2"])
+def test_a_number_on_a_pr_answers_its_own_question_before_its_tasks(lab, words):
+    pull = lab.agent.pull(lab.publish(lab.owner.task()))
+    for thread in (pull.task, pull):
+        lab.agent.comment(thread, "Blocked: which?\nEvidence: none\nOptions: JSON; CSV\nRecommend: JSON")
+    lab.sweep()
+    assert lab.say(pull, words).startswith("Decision")

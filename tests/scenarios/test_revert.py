@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import CONFIG, Pull
-from tests.scenarios.queueing import as_app, move_main
+from tests.scenarios.queueing import QUEUE, as_app, move_main, try_merge
 from tests.scenarios.steps import merges
 from tests.scenarios.test_red_main import break_main, on_main
 
@@ -270,6 +270,37 @@ def test_a_revert_under_way_is_named_and_saying_it_again_decides_nothing(lab):
     assert len(revert.records("decision")) == 1
     items = lab.owner.cli("inbox", "--json").json["items"]
     assert [under_way in item["text"] for item in items if item["number"] == alarm.number] == [True]
+    lab.check(revert)
+    lab.sweep()
+    assert revert.merged
+
+
+@pytest.mark.parametrize("method", ["merge", "rebase"])
+def test_a_revert_whose_commit_quotes_a_closing_title_lands_and_leaves_the_task_open(lab, method):
+    lab.configure(f"{CONFIG}merge_method: {method}\n")
+    task = lab.publish(lab.owner.task(Merge="agent"))
+    pull = lab.green(lab.agent.pull(task, title=f"Fix #{task}: the parser"))
+    merges(lab, pull)
+    lab.say(task, f"revert #{pull}")
+    (revert,) = reverts(lab)
+    lab.check(revert)
+    lab.sweep()
+    assert (revert.merged, task.open) == (True, True)
+    lab.owner.call("PATCH", f"issues/{task}", {"state": "closed"})
+    lab.sweep()
+    assert not task.open
+
+
+def test_an_agent_does_not_overtake_a_revert_whose_checks_run(lab):
+    lab.configure(QUEUE)
+    pull = lab.ready_pull(merge="agent")
+    merges(lab, pull)
+    other = lab.ready_pull(merge="agent")
+    lab.say(pull.task, f"revert #{pull}")
+    (revert,) = reverts(lab)
+    lab.check(revert, None)
+    lab.sweep()
+    try_merge(lab, other)
     lab.check(revert)
     lab.sweep()
     assert revert.merged

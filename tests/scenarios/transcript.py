@@ -19,7 +19,7 @@ _VARYING = {
     r"(?<=\| `)s\d+(?=`)": "<run>",
     r"(?<!\d\.)\b[0-9a-f]{7}(?:[0-9a-f]{33})?\b": "<sha>",
     r"0x[0-9a-f]{12}": "<address>",
-    r"(?<=since=)\d{10}|(?<=until=)\d{10}|(?<=merging/)\d{10}": "<time>",
+    r"(?<=since=)\d{10}|(?<=until=)\d{10}|(?<=merging/)\d{10}|(?<=tried at )\S+Z": "<time>",
     r"(?<=-work-)\d+": "<n>",
     r"\n\n+": "\n",
 }

@@ -325,12 +325,27 @@ def test_an_interrupted_turns_changes_are_gated_when_the_next_one_ends(project):
     assert project.end_turn()["decision"] == "block"
 
 
-def test_a_change_inside_a_submodule_is_a_change(project):
+@pytest.mark.parametrize(
+    ("setup", "path"),
+    [
+        ("-c protocol.file.allow=always submodule add {root} inner", "inner/new.py"),
+        pytest.param("clone . inner", "inner/src/a.py", marks=pytest.mark.slow),
+        pytest.param("update-index --assume-unchanged src/a.py", "src/a.py", marks=pytest.mark.slow),
+    ],
+    ids=["submodule", "nested clone", "assume-unchanged"],
+)
+def test_a_change_that_a_snapshot_misses_counts_in_the_turn_that_made_it(project, setup, path):
     project.configure(STANDING)
-    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(project.root), "inner")
+    project.git(*(word.format(root=project.root) for word in setup.split()))
+    project.write({path: "dirty before"})
     project.event("UserPromptSubmit")
-    project.write({"inner/new.py": ""})
-    assert project.end_turn()["decision"] == "block"
+    assert project.end_turn() == {}
+    project.event("UserPromptSubmit")
+    project.write({path: "broken("})
+    assert [project.end_turn().get("decision") for _ in range(2)] == ["block", None]
+    project.event("UserPromptSubmit")
+    assert project.end_turn() == {}
+    assert [policy["status"] for policy in project.policies()] == ["done", "blocked", "cancelled"]
 
 
 def test_a_command_is_told_when_a_commit_is_held_and_when_the_policy_finishes(project, tmp_path):

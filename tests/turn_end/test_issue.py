@@ -14,6 +14,8 @@ from tests.lab import record_of
 from tests.scripted_model import ScriptedModel
 from tests.turn_end.project import Project
 
+pytestmark = pytest.mark.slow
+
 RED = ("--", "sh", "-c", "test -e fixed || { cat failure; exit 1; }")
 HOLD = ("--then", "commit", "--commit-path", "src", "--commit-message", "Fix a @owner", "--", "true")
 
@@ -187,7 +189,6 @@ def clones(project, lab, hold):
     return lambda *names: [Clone(project, lab, hold.task, name) for name in names]
 
 
-@pytest.mark.slow
 def test_of_several_clones_one_ack_releases_only_the_last(lab, hold, clones):
     held = clones("a", "b", "c")
     lab.say(hold.task, "ack")

@@ -11,6 +11,8 @@ from tests.turn_end.project import ALLOWED, CONFIG
 from tests.turn_end.test_held_commit import HOLD, approve, pre_push
 from tests.turn_end.test_hooks import start_hook
 
+pytestmark = pytest.mark.slow
+
 TIDY = "sh -c 'echo tidy >src/a.py'"
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from supervisor.turn_end.weakened import weakened_tests
@@ -38,3 +40,24 @@ def test_points_out_what_weakens_the_tests(project, change, said):
     before = worktree.snapshot()
     project.write(change)
     assert " ".join(weakened_tests(worktree, before, worktree.snapshot())) == said
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_said"),
+    [
+        ("pyproject.toml", 'addopts = [\n  "-q",\n  "--deselect=t.py::test_a",#\n]\n', True),
+        ("pyproject.toml", 'addopts = """\n-q\n--ignore=tests/slow#\n"""\n', True),
+        ("setup.cfg", "addopts =\n  -q\n\n  --ignore=tests/slow#\n", True),
+        ("conftest.py", 'collect_ignore = [\n"setup.py",\n"tests/test_a.py",#\n]\n', True),
+        ("conftest.py", "def pytest_collection_modifyitems(items):\n    items.sort()\n    items.pop()#\n", True),
+        ("pyproject.toml", 'addopts = [\n  "-q",\n]\ndependencies = [\n  "click",#\n]\n', False),
+    ],
+)
+def test_a_line_added_to_a_setting_of_several_lines_is_pointed_out(project, name, text, is_said):
+    """The added line is the one that ends in `#`."""
+    worktree = project.place().worktree
+    project.write({name: re.sub(r".*#\n", "", text)})
+    before = worktree.snapshot()
+    project.write({name: text})
+    said = weakened_tests(worktree, before, worktree.snapshot())
+    assert said == (f"How tests are run changed in: {name}.",) * is_said

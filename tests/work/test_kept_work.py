@@ -3,6 +3,8 @@
 import pytest
 
 from tests.work.shop import WRITE, git
+from tests.work.test_real_ci import RED
+from tests.work.test_real_git import hook
 
 pytestmark = pytest.mark.slow
 
@@ -32,3 +34,22 @@ def test_of_two_clones_with_different_work_neither_is_lost(shop):
     assert shop.file("src/by_hand") == "mine"
     (ref,) = git(shop.clone, "for-each-ref", "--format=%(refname)", "refs/supervisor/set-aside").split()
     assert git(shop.clone, "show", f"{ref}:src/second") == "draft"
+
+
+def test_work_within_the_scope_is_parked_without_what_lies_outside_it(shop):
+    hook(shop, "pre-commit", "sed -i s/draft/tidy/ src/first")
+    task = shop.task()
+    result = shop.work(task, f"echo mine > scratch.txt; {draft('first')}")
+    assert "goes on without them: scratch.txt" in result.err
+    assert (shop.worktree(task) / "scratch.txt").read_text() == "mine\n"
+    assert shop.file("src/first", f"refs/supervisor/unfinished/{task}") == "tidy"
+    assert git(shop.clone, "diff", "--name-only", "FETCH_HEAD^", "FETCH_HEAD") == "src/first"
+
+
+def test_files_under_the_agents_own_ignore_rule_outlast_setting_the_work_aside(shop, lab):
+    task, shop.ci = shop.task(), [RED]
+    results = "echo out/ > src/.gitignore; mkdir src/out; echo 1 > src/out/results.csv"
+    shop.work(task, shop.script(WRITE, f"{results}; {OUTAGE}"))
+    lab.owner.push(shop.pull(task))
+    shop.work(task)
+    assert list(shop.clone.glob(".git/supervisor/kept/*/*/src/out/results.csv"))

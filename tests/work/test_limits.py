@@ -26,7 +26,7 @@ def configure(lab, text):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("budget", "more"), [("2500 tokens", "20k tokens"), ("$2.50", "$20")])
+@pytest.mark.parametrize(("budget", "more"), [("2500 tokens", "20k tokens"), ("$2.50", "+$2")])
 def test_a_turn_is_ended_at_the_limit_and_its_work_is_kept_for_after_continue(shop, lab, budget, more):
     configure(lab, PRICES)
     task, agent = shop.task(Budget=budget), shop.script(f"{WRITE}; {calls(3)}; sleep 600", calls(1))
@@ -52,6 +52,14 @@ def test_a_reviewer_that_is_ended_at_the_limit_gives_no_verdict(shop):
     assert shop.work(task, f"{WRITE}; {calls(1)}", f"{calls(2)}; {PASS}; sleep 600").code == 2
     assert states(task) == ["implement succeeded", "review cancelled", "review refused"]
     assert shop.pull(task).comments == []
+
+
+@pytest.mark.slow
+def test_what_one_agent_spent_counts_beside_the_reservation_when_the_next_reports_nothing(shop, lab):
+    configure(lab, PRICES)
+    task = shop.task(Budget="$20")
+    shop.work(task, f"{calls(8)}; exit 75", PASS, "--agent-command", WRITE)
+    assert (turns(task)[0]["tokens"], turns(task)[0]["dollars"]) == (8000, 8 + 1)
 
 
 @pytest.mark.slow

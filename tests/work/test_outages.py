@@ -1,16 +1,22 @@
 """A quota or an outage spends no round and asks nobody, until its deadline."""
 
+import http.server
+import threading
 import time
 
 import pytest
 
 from supervisor.agents.registry import AGENTS
 from supervisor.agents.usage import ServiceFault
-from tests.work.shop import PASS, SUPERVISOR, WRITE, states, turns, until
+from supervisor.model.errors import Outage
+from supervisor.system.git import remote_failure
+from supervisor.system.process import Finished
+from tests.work.shop import PASS, SUPERVISOR, WRITE, git, states, turns, until
 from tests.work.test_dispatch import started, switch_on
 from tests.work.test_limits import prints
 
 PASSES, NEEDS_A_PERSON = ServiceFault(passes=True), ServiceFault(passes=False)
+WEEK = 7 * 24 * 3600
 FAILED = {"type": "result", "is_error": True, "result": "No."}
 
 
@@ -159,3 +165,77 @@ def test_on_actions_a_later_sweep_starts_the_task_again_once(shop, lab):
         lab.tick(hours * 3600)
         lab.sweep()
         assert started(lab) == [task.number] * starts
+
+
+@pytest.mark.slow
+def test_an_answer_ends_the_pause_of_a_weekly_quota(shop, lab):
+    switch_on(lab, 1)
+    task = shop.task()
+    shop.work(task, f"{prints(*quota(time.time() + WEEK))}; exit 1")
+    lab.tick(25 * 3600)
+    lab.sweep()
+    assert started(lab) == [task.number]
+    lab.say(task, "option 1")
+    lab.sweep()
+    assert started(lab) == [task.number] * 2
+
+
+@pytest.mark.slow
+def test_an_answer_wakes_a_watching_worker_before_the_reset(shop, lab):
+    task, agent = shop.task(), shop.script(f"{prints(*quota(time.time() + WEEK))}; exit 1", WRITE)
+    with shop.start("--next", agent, PASS, "--watch") as worker:
+        try:
+            said(worker, "Sleeping until")
+            lab.tick(25 * 3600)
+            lab.actions.cli("sweep")
+            lab.owner.comment(task, "option 1")
+            lab.actions.cli("sweep")
+            until(lambda: not task.open)
+        finally:
+            worker.terminate()
+
+
+@pytest.mark.parametrize(
+    ("said", "is_outage"),
+    [
+        ("fatal: unable to access 'https://github.example/a/b/': The requested URL returned error: 503", True),
+        ("error: RPC failed; HTTP 502 curl 22 The requested URL returned error: 502", True),
+        ("ssh: connect to host github.example port 22: Connection timed out", True),
+        ("! [remote rejected] a -> b (Internal Server Error)", True),
+        ("fatal: unable to access 'https://github.example/a/b/': The requested URL returned error: 403", False),
+        ("error: RPC failed; HTTP 413 curl 22 The requested URL returned error: 413", False),
+        ("! [remote rejected] a -> supervisor/task-503 (protected branch hook declined)", False),
+    ],
+)
+def test_a_failure_of_git_is_an_outage_if_its_server_did_not_answer(said, is_outage):
+    assert isinstance(remote_failure("push", Finished(128, errors=said)), Outage) is is_outage
+
+
+@pytest.fixture
+def down():
+    """The address of a git server that answers 503."""
+
+    class Down(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(503)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Down) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/lab/demo.git"
+        server.shutdown()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", ["url", "pushurl"])
+def test_an_outage_of_gits_server_starts_the_task_again_after_ever_longer_pauses(shop, lab, down, key):
+    switch_on(lab, 1)
+    task = shop.task()
+    git(shop.clone, "config", f"remote.origin.{key}", down)
+    for tries, pause in enumerate((60, 240), 1):
+        assert "Waiting for you: nothing" in shop.work(task, SUPERVISOR_SOLE_JOB=str(task)).out
+        lab.tick(pause - 30)
+        lab.sweep()
+        assert len(started(lab)) == tries
+        lab.tick(60)
+        lab.sweep()
+        assert len(started(lab)) == tries + 1

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import CONFIG
-from tests.scenarios.queueing import QUEUE, move_main, press_update
+from tests.scenarios.queueing import QUEUE, move_main, press_update, try_merge
 from tests.scenarios.test_revert import reverts
 from tests.work.shop import PASS, WRITE, git, until, verdicts
 from tests.work.test_dispatch import started, switch_on
@@ -192,3 +192,79 @@ def test_a_persons_merge_passes_a_pull_whose_worker_ended_without_an_update(lab,
     lab.box.control("job", sha="main", workflow="supervisor worker", title=title, **ending)
     lab.sweep(event={"ref": "refs/heads/main", "workflow": ".github/workflows/supervisor.yml", "inputs": None})
     assert (pull.merged, first.merged) == (has_ended, False)
+
+
+OWN_FILE = "mkdir -p src; echo 'x = 1' > src/t$SUPERVISOR_TASK.py"
+
+
+def test_work_next_does_other_work_while_in_line_and_takes_the_turn_during_it(lab, shop):
+    lab.configure(QUEUE)
+    ahead = lab.ready_pull(merge="agent")
+    move_main(lab)
+    shop.judge = lambda sha: (None, "") if sha == ahead.head else ("success", "")
+    try_merge(lab, ahead)
+    lab.sweep()
+    first, second = shop.task(Acceptance="true"), shop.task(Acceptance="true")
+    began, over = lab.directory / "began", lab.directory / "over"
+    agent = shop.script(OWN_FILE, f"touch {began}; until test -e {over}; do sleep 0.1; done; {OWN_FILE}")
+    lab.settled = False
+    worker = shop.start("--next", agent)
+    try:
+        until(began.exists)
+        lab.check(ahead)
+        try_merge(lab, ahead)
+
+        def has_landed():
+            lab.tick(30)
+            lab.sweep()
+            return shop.pull(first).merged
+
+        until(has_landed)
+    finally:
+        over.touch()
+        worker.communicate()
+    assert (ahead.merged, shop.pull(second).merged, worker.returncode) == (True, True, 0)
+
+
+@pytest.mark.parametrize("still_watches", [True, False])
+def test_a_person_is_asked_to_update_only_once_the_loop_has_ended(lab, shop, still_watches):
+    lab.configure(QUEUE)
+    task = shop.task(Merge="human")
+    watcher = shop.start("--next", WRITE, PASS, "--watch")
+    try:
+        assert any("Watching for work" in line for line in watcher.stdout)
+        pull = shop.pull(task)
+        head, lab.settled = pull.head, False
+        for _ in range(2):  # Together they outlast a word that is not renewed.
+            said = str(lab.owner.call("GET", f"issues/{task}/comments"))
+            lab.tick(1000)
+            until(lambda said=said: str(lab.owner.call("GET", f"issues/{task}/comments")) != said)
+        if not still_watches:
+            watcher.terminate()
+            watcher.wait()
+        lab.sweep()
+        move_main(lab)
+        lab.say(pull, "merge")
+        until(lambda: pull.head != head or not still_watches)
+    finally:
+        watcher.terminate()
+        watcher.communicate()
+    assert len(pull.notices) == (not still_watches)
+
+
+def test_a_persons_merge_does_not_pass_a_pull_whose_loop_is_trying_its_update(lab, shop):
+    lab.configure(QUEUE)
+    began, over = lab.directory / "began", lab.directory / "over"
+    waits = f"test ! -e docs/news.md || {{ touch {began}; until test -e {over}; do sleep 0.1; done; }}"
+    task, other = shop.task(Acceptance=waits), lab.ready_pull()
+    moves_main_once(shop)
+    worker = shop.start(task)
+    try:
+        until(began.exists)
+        lab.sweep()
+        lab.say(other, "merge")
+        assert other.reasons == ["in_line"]
+    finally:
+        over.touch()
+        worker.communicate()
+    assert shop.pull(task).merged

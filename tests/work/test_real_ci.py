@@ -6,7 +6,8 @@ import pytest
 
 from supervisor.github.index import CLOSED_LATELY
 from supervisor.work import driver
-from tests.work.shop import AGAIN, PASS, WRITE, states
+from supervisor.work.prompts import title_in
+from tests.work.shop import AGAIN, PASS, WRITE, git, states
 from tests.work.test_dispatch import started, switch_on
 
 pytestmark = pytest.mark.slow
@@ -29,7 +30,8 @@ def test_ci_that_was_red_because_of_main_runs_again_with_no_turn(shop, lab):
     assert (shop.work(task, agent).code, task.open, len(agent.prompts)) == (0, False, 1)
 
 
-def test_a_check_that_is_still_red_on_main_waits_for_main_and_asks_nothing(shop, lab):
+@pytest.mark.parametrize("mended_by", ["a commit", "a re-run"])
+def test_a_check_that_is_still_red_on_main_waits_for_main_and_asks_nothing(shop, lab, mended_by):
     switch_on(lab, 1)
     report_on_main(lab, "failure")
     task, agent, shop.ci = shop.task(), shop.script(WRITE, "true"), [RED]
@@ -38,11 +40,14 @@ def test_a_check_that_is_still_red_on_main_waits_for_main_and_asks_nothing(shop,
     lab.tick(600)
     lab.sweep()
     before = len(started(lab))
-    lab.owner.commit("main", {"mended": ""})
+    assert "fails on main too" in task.card
+    if mended_by == "a commit":
+        lab.owner.commit("main", {"mended": ""})
     report_on_main(lab, "success")
     lab.tick(600)
     lab.sweep()
     assert (len(started(lab)), task.records("ask")) == (before + 1, [])
+    assert "fails on main too" not in task.card
     assert (shop.work(task, agent).code, task.open, len(agent.prompts)) == (0, False, 2)
 
 
@@ -61,12 +66,42 @@ def test_a_check_of_the_title_gets_a_new_title_and_a_new_head(shop, lab, retitle
     assert states(task) == ["implement succeeded", "implement succeeded", "review succeeded"]
 
 
+@pytest.mark.parametrize(
+    ("line", "title"),
+    [
+        ("PR-Title: `feat: set x`", "feat: set x"),
+        ("`PR-Title: feat: set x`", "feat: set x"),
+        ("`PR-Title:` feat: set x", "feat: set x"),
+        ("**PR-Title:** feat: set `x`", "feat: set `x`"),
+        ("PR-Title: `x` replaces `y`", "`x` replaces `y`"),
+    ],
+)
+def test_a_title_keeps_only_the_backticks_that_are_part_of_it(line, title):
+    assert title_in(f"Done.\n\n{line}") == title
+
+
 @pytest.mark.parametrize(("failures", "code"), [(1, 0), (2, 2)])
 def test_a_check_in_which_the_agent_finds_nothing_to_mend_runs_once_more_and_then_asks(shop, lab, failures, code):
     task, agent, shop.ci = shop.task(), shop.script(WRITE, "true"), [RED] * failures
     result = shop.work(task, agent)
     assert (result.code, len(agent.prompts)) == (code, 2), result.out + result.err
     assert ("found nothing to change" in result.out) is bool(code)
+
+
+@pytest.mark.parametrize("mended_by", ["a re-run", "a commit"])
+def test_a_question_about_a_red_check_lapses_once_a_person_has_mended_it(shop, lab, mended_by):
+    switch_on(lab, 1)
+    task, shop.ci = shop.task(), [("failure", "This PR needs the label `safe to test`.")] * 2
+    assert "found nothing to change" in shop.work(task, shop.script(WRITE, "true")).out
+    lab.sweep()
+    assert task.needs_decision
+    before = len(started(lab))
+    if mended_by == "a commit":
+        lab.owner.push(shop.pull(task))
+    lab.check(shop.pull(task))
+    lab.sweep()
+    assert (task.needs_decision, len(started(lab))) == (False, before + 1)
+    assert (shop.work(task).code, task.open) == (0, False)
 
 
 def test_a_check_that_asks_for_a_persons_action_costs_no_turn_and_no_commit(shop, lab):
@@ -116,6 +151,36 @@ def test_a_main_that_moves_and_still_fails_is_asked_about_three_times(shop, lab)
         lab.owner.commit("main", {"notes.txt": str(count)})
         assert (shop.work(task, agent).code, len(task.records("ask"))) == (2, asked)
     lab.say(task, "option 2")
+    assert (shop.work(task, agent).code, task.open) == (0, False)
+
+
+@pytest.mark.parametrize(("path", "asks"), [("tools/old.py", True), ("src/old.py", False)])
+def test_what_a_fixer_mends_on_main_counts_only_within_the_scope(shop, lab, path, asks):
+    lab.owner.commit("main", {path: "bad"})
+    fixer = f"{{run: sed -i s/bad/good/ {path}, fix: true}}"
+    shop.configure("{checks: [own]}", own=f"checks: [{fixer}, grep -q good {path}]")
+    task, agent = shop.task(), shop.script(WRITE)
+    assert ("already fail on main" in shop.work(task, agent).out) is asks
+    assert (task.open, len(agent.prompts)) == (asks, 0 if asks else 1)
+
+
+def test_a_main_that_breaks_under_unfinished_work_costs_no_turn_and_no_work(shop, lab):
+    shop.configure("{checks: [own]}", own="checks: [test ! -e broken]")
+    task, agent = shop.task(), shop.script(f"{WRITE}; exit 75", "true")
+    shop.work(task, agent)
+    lab.owner.commit("main", {"broken": ""})
+    assert "already fail on main" in shop.work(task, agent).out
+    assert (len(agent.prompts), git(shop.clone, "for-each-ref", "refs/supervisor/set-aside")) == (1, "")
+    lab.owner.commit("main", {"broken": None})
+    assert shop.work(task, agent).code == 0
+    assert shop.file("src/a.py") == "x = 1"
+
+
+def test_unfinished_work_that_fails_the_checks_is_not_blamed_on_a_newer_main(shop, lab):
+    shop.configure("{checks: [own]}", own="checks: [test ! -e src/draft]")
+    task, agent = shop.task(), shop.script(f"{WRITE}; touch src/draft; exit 75", "rm src/draft")
+    shop.work(task, agent)
+    lab.owner.commit("main", {"notes.txt": ""})
     assert (shop.work(task, agent).code, task.open) == (0, False)
 
 

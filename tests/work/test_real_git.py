@@ -94,10 +94,12 @@ def test_a_folder_of_the_agents_does_not_replace_ignored_hooks(shop):
 def test_commits_are_signed_and_signed_off_where_the_repository_asks(shop, lab):
     lab.owner.commit("main", {".github/dco.yml": ""})
     signature = "-----BEGIN PGP SIGNATURE-----\n\nmade-up\n-----END PGP SIGNATURE-----"
-    hook(shop, "signer", f"cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo '{signature}'", lab.directory)
+    said = "gpg: Good signature from me\\n[GNUPG:] SIG_CREATED \\n"
+    hook(shop, "signer", f"cat >/dev/null; printf '{said}' >&2; echo '{signature}'", lab.directory)
     git(shop.clone, "config", "gpg.program", lab.directory / "signer")
     git(shop.clone, "config", "commit.gpgSign", "true")
-    task = shop.task()
+    git(shop.clone, "config", "log.showSignature", "true")
+    task, shop.ci = shop.task(), [("cancelled", "")]
     assert shop.work(task).code == 0
     commit = git(shop.clone, "cat-file", "commit", shop.pull(task).head)
     assert "gpgsig -----BEGIN" in commit
@@ -128,6 +130,14 @@ def test_hooks_in_an_ignored_folder_format_the_files_and_get_a_message_that_they
     assert shop.file("src/a.py") == "x = 2"
 
 
+def test_a_file_that_pre_commit_stages_within_the_scope_is_checked_and_committed(shop, lab):
+    lab.owner.commit("main", {".gitignore": "*.min\n", "src/stale": ""})
+    stage = "touch src/a.pyi src/a.min src/litter other; git add -f src/a.* other; git rm -q --ignore-unmatch src/stale"
+    hook(shop, "pre-commit", f"{stage}; git update-index --chmod=+x src/a.py")
+    assert shop.work(shop.task(Acceptance="ls src/a.pyi && ! test -e src/litter -o -e other")).code == 0
+    assert shop.file("src").split()[2:] == ["a.min", "a.py", "a.pyi"]
+
+
 def test_the_checks_do_not_see_an_ignored_file_that_the_agent_wrote(shop, lab):
     lab.owner.commit("main", {".gitignore": "data/\nbuilt\nnode_modules/\n"})
     shop.configure("{checks: [own]}", own="setup: [touch built]\nchecks: [test -e built]")
@@ -142,6 +152,16 @@ def test_the_checks_do_not_see_an_ignored_file_that_the_agent_wrote(shop, lab):
     assert "src/data/notes" in reviewer.prompts[0]
     assert not shop.worktree(task).exists()
     assert list(shop.clone.glob(".git/supervisor/kept/*/*/src/data/notes"))
+
+
+def test_the_checks_see_the_files_as_a_clone_will(shop, lab):
+    rules = "* text=auto\n*.bat eol=crlf\n*.bin -text\n*.id ident\n"
+    lab.owner.commit("main", {".gitattributes": rules, "src/old.csv": "a\n"})
+    write = r"cd src; printf 'a\r\n' | tee new.csv old.csv c.bin; echo a > b.bat; echo '$Id$' > d.id; git add ."
+    task = shop.task(Acceptance=f"cat src/* > {lab.directory}/seen")
+    assert shop.work(task, write).code == 0
+    files = sorted(shop.new_clone("later").glob("src/*"))
+    assert (lab.directory / "seen").read_bytes() == b"".join(file.read_bytes() for file in files)
 
 
 def test_the_checks_see_no_empty_folder_but_the_setups(shop, lab):
@@ -214,6 +234,35 @@ def test_a_submodule_is_checked_out_and_can_move_to_a_commit_that_its_remote_has
     assert not shop.worktree(task).exists()
 
 
+@pytest.mark.parametrize("place", ["library", "upstream"])
+def test_a_submodule_can_move_to_a_tag_only_if_its_own_address_has_it(shop, lab, library, place):
+    git(lab.directory, "clone", "--quiet", library, "upstream")
+    git(lab.directory / place, "checkout", "--quiet", "--detach")
+    git(lab.directory / place, *COMMIT.split()[1:], "--allow-empty", "-m", "Release")
+    git(lab.directory / place, "tag", "v2")
+    git(lab.directory / "upstream", "branch", "release")
+    git(library, "checkout", "--quiet", "main")
+    move = f"cd src/lib; git remote add upstream {lab.directory}/upstream; git fetch -q upstream; git checkout -q v2"
+    shop.work(task := shop.task(Acceptance="true"), shop.script(move, ASK), **LOCAL_CLONES)
+    assert states(task)[0] == ("implement succeeded" if place == "library" else "implement failed")
+
+
+def test_an_ignored_file_in_a_submodule_is_hidden_from_the_checks_and_kept(shop, library):
+    write = f"{WRITE}; cd src/lib; echo '*.csv' >> $(git rev-parse --git-path info/exclude); echo 1 > x.csv"
+    assert shop.work(shop.task(Acceptance="test ! -e src/lib/x.csv"), write, **LOCAL_CLONES).code == 0
+    assert list(shop.clone.glob(".git/supervisor/kept/*/*/src/lib/x.csv"))
+
+
+def test_a_closed_tasks_damaged_worktree_stays_and_stops_no_other_task(shop, lab):
+    shop.work(closed := shop.task(), f"{WRITE}; {ASK}")
+    lab.owner.close(closed, "not_planned")
+    (shop.clone / f".git/worktrees/task-{closed}/index").write_text("")  # as a full disk leaves it
+    task = shop.task()
+    assert shop.work("--next").err.count("is left as it is") == 1
+    assert not task.open
+    assert (shop.worktree(closed) / "src/a.py").exists()
+
+
 def test_a_closed_tasks_worktree_stays_while_it_has_a_commit_of_its_own(shop, lab):
     task = shop.task()
     shop.work(task, f"{WRITE}; {ASK}")
@@ -233,3 +282,39 @@ def test_a_default_branch_that_is_renamed_while_a_worker_runs_is_followed(tmp_pa
     git(origin, "branch", "--move", "main")
     git(origin, *COMMIT.split()[1:], "--allow-empty", "-m", "Two")
     assert clone.fetch() == [git(origin, "rev-parse", "main")]
+
+
+def test_the_next_task_starts_from_a_new_default_branch_though_the_old_one_stays(shop, lab):
+    first, _ = shop.task(Acceptance="true"), shop.task(Acceptance="true")
+    switched = []
+
+    def switch(request, response):
+        if not (switched or first.open):
+            switched.append(lab.owner.commit("trunk", {"src/new.py": "1\n"}))
+            lab.box.call("owner", "PATCH", "/repos/lab/demo", {"default_branch": "trunk"})
+
+    lab.box.after.append(switch)
+    shop.work("--next", shop.script(WRITE, f"ls src > {lab.directory}/seen; echo 1 > src/b.py"))
+    assert "new.py" in (lab.directory / "seen").read_text()
+
+
+def commits_with(*trailers):
+    said = " ".join(f"-m '{each}'" for each in trailers)
+    return f"git add -A; git -c user.name=A -c user.email=a@lab.example commit -q --no-verify -m Work {said}"
+
+
+def test_the_trailers_of_an_agents_commits_outlive_a_turn_that_fails(shop, lab):
+    wrong = f"mkdir -p src; echo x > src/a.py; {commits_with('BREAKING CHANGE: v1 is gone. Fixes #9')}"
+    agent = shop.script(wrong, f"{WRITE}; {commits_with('Co-authored-by: Ada <ada@lab.example>')}")
+    assert shop.work(shop.task(), agent).code == 0
+    message = lab.owner.call("GET", "commits/main")["commit"]["message"]
+    assert "BREAKING CHANGE: v1 is gone. Fixes issue #9\n\nCo-authored-by: Ada <ada@lab.example>" in message
+
+
+@pytest.mark.parametrize(("name", "message"), [("commit-msg", 'cat "$1"'), ("pre-push", "git log -1")])
+def test_a_trailer_that_a_hook_rejects_goes_back_to_the_agent(shop, lab, name, message):
+    hook(shop, name, f"! {message} | grep -q Zebra")
+    task, agent = shop.task(), shop.script(f"{WRITE}; {commits_with('BREAKING CHANGE: no Zebra')}", WRITE)
+    assert shop.work(task, agent).code == 0
+    assert "BREAKING CHANGE: no Zebra" in agent.prompts[1]
+    assert "Zebra" not in str([task.comments, lab.owner.call("GET", "commits/main")])

@@ -1,11 +1,15 @@
 """The loop under a pause, a red default branch and GitHub's merge queue."""
 
+import pytest
+
 from tests.lab import CONFIG
 from tests.scenarios.queueing import QUEUE
 from tests.scenarios.test_github_queue import group_of, run_ci
 from tests.scenarios.test_red_main import on_main
 from tests.work.shop import AGAIN, WRITE
 from tests.work.test_dispatch import started, switch_on
+
+pytestmark = pytest.mark.slow
 
 WORKERS = f"{CONFIG}work: {{workers: 1}}\n"
 

@@ -69,7 +69,18 @@ def test_a_run_issue_whose_study_is_closed(shop, lab, run_in_study):
     run, study = run_in_study
     lab.say(study, f"conclude #{study}: enough")
     assert says_person(lab, run, shop.work(run)) == ALL
-    assert run.card.startswith("**Its study is closed**")
+    assert run.card.startswith("**Its study or plan is closed**")
+    assert (run.questions, run.data["assignees"]) == ([], [])
+    assert lab.publish(run).reasons == ["ready"]
+
+
+def test_a_run_issue_whose_plan_is_closed(shop, lab, run_in_study):
+    plan = lab.publish(lab.owner.issue("plan", run_in_study[1], Goal="Later"))
+    run = lab.agent.issue("run", plan, Runs="true")
+    lab.owner.close(plan, "not_planned")
+    refused = lab.agent.cli("run", "--issue", run, "--gpus", 1, "--all")
+    assert (refused.code, f"#{plan} is closed" in refused.err) == (2, True)
+    assert says_person(lab, run, shop.work(run)) == ALL
     assert (run.questions, run.data["assignees"]) == ([], [])
     assert lab.publish(run).reasons == ["ready"]
 

@@ -48,6 +48,10 @@ def state_of(node: Node) -> CheckState:
     return CONCLUSIONS.get((node["conclusion"] or "").upper(), CheckState.FAILURE)
 
 
+def has_failed(suite: Node) -> bool:
+    return suite["conclusion"] in ("FAILURE", "STARTUP_FAILURE")
+
+
 def _check_run(node: Node) -> Check:
     suite = node["checkSuite"]
     app = ACTIONS_APP if suite["workflowRun"] else (suite["app"] or {}).get("slug", "")

@@ -1,6 +1,8 @@
 """GitHub's JSON for the repository and its default branch."""
 
-from supervisor.github.payloads.checks import CONCLUSIONS
+from msgspec.structs import replace
+
+from supervisor.github.payloads.checks import CONCLUSIONS, has_failed
 from supervisor.github.payloads.values import Node, items, login_of
 from supervisor.model.config import Config, MergeMethod
 from supervisor.model.errors import GitHubError, Unreadable
@@ -37,7 +39,7 @@ def repo_of(data: Node, name: str) -> Repo:
         merge_methods=tuple(method for method, field in _METHODS.items() if node[field]),
         tip=(branch.get("target") or {}).get("oid", ""),
         workflows=(node["workflows"] or {}).get("oid", ""),
-        recent=tuple(map(_recent_commit, items(node, "latest", "history"))),
+        recent=_recent_commits(node.get("latest")),
         may_be_strict=_may_be_strict((node.get("ruled") or {}).get("rules")),
     )
 
@@ -46,6 +48,14 @@ def _may_be_strict(rules: Node | None) -> bool:
     if not rules or rules["nodes"] is None or None in rules["nodes"] or rules["pageInfo"]["hasNextPage"]:
         return True
     return any((rule["parameters"] or {}).get("strictRequiredStatusChecksPolicy") for rule in items(rules))
+
+
+def _recent_commits(tip: Node | None) -> tuple[RecentCommit, ...]:
+    """A workflow that cannot start has no job, and so no row in a rollup. Only the tip's suites are worth a point."""
+    recent = tuple(map(_recent_commit, items(tip, "history")))
+    if recent and any(map(has_failed, items(tip, "checkSuites"))):
+        return (replace(recent[0], checks=CheckState.FAILURE), *recent[1:])
+    return recent
 
 
 def _recent_commit(node: Node) -> RecentCommit:

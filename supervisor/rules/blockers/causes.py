@@ -8,7 +8,8 @@ from supervisor.model.reasons import Why
 from supervisor.model.records import Failure, Question, State, Topic
 from supervisor.model.snapshot import Check, CheckState, Issue, Pull, Thread
 from supervisor.parsing.fingerprint import error_line, fingerprint
-from supervisor.rules.budget.steps import entries, is_spent
+from supervisor.rules.budget.filled import breaking
+from supervisor.rules.budget.steps import entries
 from supervisor.rules.family import attempts
 from supervisor.rules.merge.checks.summary import required_runs
 from supervisor.rules.merge.verdicts import verdicts
@@ -133,9 +134,9 @@ def broken_spec(world: World, issue: Issue) -> Asking | None:
     given = [(asked, answer) for asked, answer in answered(world, issue) if asked.record.topic is Topic.CONTROLLED]
     shown = {name for asked, _ in given for name in asked.record.evidence}
     last = max((answer.at for _, answer in given), default=0)
-    for entry in entries(world, issue):
+    for entry in breaking(world, issue):
         step, comment = entry.step, entry.comment
-        if step.id in shown or entry.changed_at < last or not is_spent(step):
+        if step.id in shown or entry.changed_at < last:
             continue
         for breach in breaches(world, issue, step):
             record = Question(question_key(world, issue, Topic.CONTROLLED), Topic.CONTROLLED, evidence=(step.id,))

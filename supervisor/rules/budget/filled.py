@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from supervisor.model.forms import Form
 from supervisor.model.records import State, Step
 from supervisor.model.snapshot import Issue
-from supervisor.rules.budget.steps import entries
+from supervisor.rules.budget.steps import RecordedStep, entries, is_spent
 from supervisor.rules.conclude.amendments import applied, reused_steps
 from supervisor.rules.family import lineage, subtree
 from supervisor.rules.publish.standing import breaches
@@ -15,11 +15,17 @@ from supervisor.rules.world import World, per_thread
 
 
 @per_thread
+def breaking(world: World, issue: Issue) -> list[RecordedStep]:
+    """Its admitted runs that broke a Controlled line."""
+    return [entry for entry in entries(world, issue) if is_spent(entry.step) and breaches(world, issue, entry.step)]
+
+
+@per_thread
 def off_spec(world: World, issue: Issue) -> frozenset[str]:
     """Its runs that succeeded but broke a Controlled line. They are in no mean, so their lines are still to be run."""
     form = supervised(world, issue)
-    steps = (entry.step for entry in entries(world, issue)) if form and form.runs else ()
-    return frozenset(step.id for step in steps if step.state is State.SUCCEEDED and breaches(world, issue, step))
+    steps = (entry.step for entry in breaking(world, issue)) if form and form.runs else ()
+    return frozenset(step.id for step in steps if step.state is State.SUCCEEDED)
 
 
 def own_steps(world: World, issue: Issue) -> list[Step]:

@@ -13,6 +13,8 @@ from supervisor.rules.roles import has_role, is_supervisor
 from supervisor.rules.trust import is_intact
 from supervisor.rules.world import World, per_thread
 
+_UNSPENT = frozenset((State.RESERVED, State.REFUSED))
+
 
 class RecordedStep(Struct, frozen=True):
     comment: Comment
@@ -107,7 +109,7 @@ def _joined(first: Step, second: Step) -> Step:
 
 def is_spent(step: Step) -> bool:
     """Whether it was admitted. A refused reservation never counts."""
-    return step.state not in (State.RESERVED, State.REFUSED)
+    return step.state not in _UNSPENT
 
 
 def is_measured(step: Step) -> bool:
@@ -155,7 +157,7 @@ def cost(steps: Iterable[Step], now: float | None = None) -> Amounts:
 
 def _stated_length(step: Step) -> float:
     """Of an imported run whose times do not give it."""
-    return step.gpu_hours * 3600 / step.gpus if step.gpu_hours and step.gpus else 0
+    return step.gpu_hours * 3600 / step.gpus if step.gpu_hours and step.gpus else step.seconds
 
 
 def covered(spans: Iterable[tuple[float, float]]) -> float:

@@ -14,7 +14,15 @@ from supervisor.model.records import State, Step
 from supervisor.model.results import Adapted, Breach, Flaw, SpecFinding
 from supervisor.model.work import LOOP_TURN_PREFIX
 from supervisor.parsing.launchers import launcher_keys
-from supervisor.parsing.run_settings import canonical, canonical_key, command_settings, is_switch, listed_as, same_value
+from supervisor.parsing.run_settings import (
+    canonical,
+    canonical_key,
+    command_settings,
+    is_label,
+    is_switch,
+    listed_as,
+    same_value,
+)
 from supervisor.rules.conclude import grid
 
 MOST_CELLS = 100  # that a finding names
@@ -177,7 +185,7 @@ def _undeclared(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
     adaptable = {canonical_key(line.key) for line in study.adaptable}
     compared = [run for run in runs if run.settings]
     for key in sorted({key for run in compared for key in _own_keys(run)}):
-        if key in declared or any(covers(name, key) for name in adaptable):
+        if key in declared or is_label(key) or any(covers(name, key) for name in adaptable):
             continue
         # `adapter.alpha` may come with an arm's `adapter`, but then it is the same throughout the arm.
         by_arm = any(covers(name, key) for name in of_arms)

@@ -4,6 +4,7 @@ from supervisor.model.reasons import Reason, Why
 from supervisor.model.snapshot import Happened, Pull
 from supervisor.model.work import branch_of
 from supervisor.rules.family import closed_by
+from supervisor.rules.red_main.reverted import undoes
 from supervisor.rules.roles import is_supervisor
 from supervisor.rules.supervision import supervised
 from supervisor.rules.world import World
@@ -16,7 +17,8 @@ def closed_by_commits(world: World, pull: Pull) -> list[Reason]:
     if world.config.merge_method == "squash" and not pull.queued:
         return []
     others = (world.issues[n] for n in pull.mentions if n in world.issues and n not in pull.closes)
-    numbers = tuple(str(issue.number) for issue in others if issue.open and supervised(world, issue))
+    at_risk = (issue for issue in others if issue.open and supervised(world, issue))
+    numbers = tuple(str(issue.number) for issue in at_risk if not undoes(world, pull, issue))
     return [Reason(Why.COMMITS_CLOSE, pull.number, numbers)] if numbers else []
 
 

@@ -8,6 +8,7 @@ from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Decision, MergeGrant, Notice
 from supervisor.model.snapshot import Happened, Issue, Pull, Thread
 from supervisor.rules.agenda import agenda, open_questions
+from supervisor.rules.dependencies import dependencies
 from supervisor.rules.family import above, closed_by
 from supervisor.rules.holds import holds, pause
 from supervisor.rules.merge.branches import closed_by_commits, forbidden_method
@@ -83,7 +84,7 @@ def _task_obstacles(world: World, pull: Pull) -> list[Reason]:
         found.append(Reason(Why.TASK_UNPUBLISHED, task.number))
     if approved := approved_form(world, task):
         found += outside_scope(world, pull, approved.scope)
-    return found
+    return found + dependencies(task)
 
 
 def _needs_person(world: World, pull: Pull, task: Issue | None) -> list[Reason]:
@@ -258,7 +259,8 @@ def merge_news(world: World, report: PullReport) -> list[Announcement]:
     decision, _, voided = last
     if voided:
         stale = [each for each in report.obstacles if each.why is Why.STALE_VERDICT and not each.is_outdated_pass]
-        return [Announcement(pull.number, News.VOIDED, Notice(_void_key(decision)), (*voided, *stale))]
+        untasked = [replace(each, items=(pull.head,)) for each in report.obstacles if each.why is Why.NO_TASK]
+        return [Announcement(pull.number, News.VOIDED, Notice(_void_key(decision)), (*voided, *stale, *untasked))]
     if report.authorised and report.handover and not pull.entry and not notice(world, pull, handover_key(decision)):
         return [Announcement(pull.number, News.HANDED_OVER, Notice(handover_key(decision)), report.handover)]
     return []
@@ -270,7 +272,7 @@ def should_merge(world: World, report: PullReport) -> bool:
         return False
     refused = notice(world, report.pull, refusal_key(report))
     news = [*(check.end for check in report.pull.checks), *(review.at for review in report.pull.reviews)]
-    return refused is None or any(at > refused[0].at for at in news)
+    return refused is None or any(at > (refused[0].edited_at or refused[0].at) for at in news)
 
 
 def assignee(world: World, report: PullReport) -> str | None:

@@ -44,7 +44,8 @@ def failed_in_group(world: World, pull: Pull) -> list[Check]:
     if event is None or not event.subject or "fail" not in event.cause:
         return []
     group = world.fact(CommitChecks(event.subject, GROUP_EVENT, 0))
-    return [check for check in newest_checks(world, group) if check.outcome is CheckState.FAILURE] if group else []
+    red = [check for check in newest_checks(world, group) if check.outcome in RED] if group else []
+    return [check for check in red if check.outcome is CheckState.FAILURE] or red
 
 
 def ejected(world: World, pull: Pull) -> list[Reason]:
@@ -56,7 +57,7 @@ def ejected(world: World, pull: Pull) -> list[Reason]:
         return [Reason(Why.QUEUE_CONFLICT, pull.number)]
     if "fail" in event.cause:
         names = tuple(dict.fromkeys(check.name for check in failed_in_group(world, pull)))
-        return [Reason(Why.QUEUE_FAILED, pull.number, names or (event.cause,))]
+        return [Reason(Why.QUEUE_FAILED, pull.number, names)]
     if "time" in event.cause:
         return [Reason(Why.QUEUE_TIMED_OUT, pull.number)]
     return [Reason(Why.DEQUEUED, pull.number, (event.actor or "ghost", event.cause or "unknown"))]
@@ -99,15 +100,16 @@ def group_lacks(world: World, report: PullReport) -> list[Reason]:
 
 
 def _untested(world: World, pull: Pull, sha: str) -> list[Reason]:
-    """What the workflows that count have still to show on a merge group.
+    """What the checks that count have still to show on a merge group.
 
     GitHub waits only for the checks that its own rules name, and these may be none but the gate.
     """
     files = _group_workflows(world)
-    group = world.fact(CommitChecks(sha, GROUP_EVENT, world.repo.look)) if files else None
+    group = world.fact(CommitChecks(sha, GROUP_EVENT, world.repo.look))
     if group is None:
         return []
-    checks = [check for check in newest_checks(world, group) if check.file in files and counts_on(world, group, check)]
+    reported = (check for check in newest_checks(world, group) if not check.file or check.file in files)
+    checks = [check for check in reported if counts_on(world, group, check)]
     runs = {run.file: run for run in sorted(group.runs, key=lambda run: run.order) if run.file in files}
     broken = [file for file, run in runs.items() if _failed_with_no_job(group, run)]
     if failed := [check.name for check in checks if check.outcome in RED] + broken:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from supervisor.model.config import ACTIONS_LOGIN
 from supervisor.model.facts import ForkPoint, StatusHistory, TheLine
-from supervisor.model.line import IDLE_SECONDS, Awaited, InLine, Line, Place, Ticket
+from supervisor.model.line import FRONT, IDLE_SECONDS, Awaited, InLine, Line, Place, Ticket
 from supervisor.model.outlook import Announcement, News, PullReport
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Notice
@@ -14,7 +14,8 @@ from supervisor.model.snapshot import CheckState, Pull, Status
 from supervisor.model.workers import WorkerRuns
 from supervisor.rules.merge.updates import before_update, must_be_up_to_date
 from supervisor.rules.merge.verdicts import verdicts
-from supervisor.rules.notes import claims, has_live_worker
+from supervisor.rules.notes import claims, has_live_worker, is_watched
+from supervisor.rules.red_main.reverted import is_revert
 from supervisor.rules.roles import has_app, is_agent, is_sweep, is_the_loops, supervisor_login
 from supervisor.rules.trust import card_of, notice
 from supervisor.rules.world import World
@@ -100,7 +101,8 @@ def _held(world: World, report: PullReport) -> Ticket | None:
         return None
     shown = _newest(world, [pull.status] if pull.status else [])
     ticket = shown.ticket if shown else None
-    if report.reasons and ticket is None and not _is_updated(world, pull):
+    # No agent updates a revert, so it takes its place while its first checks run.
+    if report.reasons and ticket is None and not (_is_updated(world, pull) or is_revert(world, pull)):
         return None
     if not must_be_up_to_date(world):
         return None
@@ -138,6 +140,8 @@ def _inherited(world: World, report: PullReport) -> Ticket | None:
 def _joined_at(world: World, report: PullReport, shown: Status | None) -> int:
     """When the last thing that it needed came. One that has left the line after an update goes to the back."""
     pull = report.pull
+    if is_revert(world, pull):
+        return FRONT
     times = [*(check.end for check in pull.checks), *(verdict.at for verdict in verdicts(world, pull))]
     times += [report.grant.at] if report.grant else []
     times += [shown.at] if shown and _is_updated(world, pull) else []
@@ -170,14 +174,19 @@ def _gives_way_to(world: World, report: PullReport, held: Ticket, waiting: list[
     """No event would wake the sweep for a person's `merge` behind an update that may never come.
 
     So that PR goes first, which wastes no CI run. It passes another person's `merge` only if it needs no update itself.
+    A revert passes any PR of an agent's that has not been updated.
     """
     pull = report.pull
     approved = [each for each in waiting if each.ticket.approved and each.head != pull.head]
     if not (approved and is_sweep(world)) or ahead_of(waiting, pull.number, pull.head):
         return []
+    reverts = [each for each in approved if each.ticket.since == FRONT]
+    if reverts and not (report.grant or _is_updated(world, pull)):
+        return reverts
     if world.fact(ForkPoint(tip, pull.head)) in (tip, None):
         return []
-    has_updater = has_app(world) or (_has_worker(world, report) and not _worker_has_left(world, report, held))
+    has_job = _has_worker(world, report) and not _worker_has_left(world, report, held)
+    has_updater = has_app(world) or has_job or _has_loop(world, report)
     if has_updater and not notice(world, pull, update_key(pull)):
         return []
     return [each for each in approved if not report.grant or world.fact(ForkPoint(tip, each.head)) == tip]
@@ -210,11 +219,11 @@ def _may_update(world: World, pull: Pull) -> bool:
 
 
 def _has_no_updater(world: World, report: PullReport, place: Place) -> bool:
-    """An agent comes back for a PR that it may merge. After a person's `merge`, only the App or a worker does."""
+    """An agent comes back for a PR that it may merge. After a person's `merge`, only the App, a worker or a loop."""
     if notice(world, report.pull, update_key(report.pull)):
         return True
     if place.ticket.turn is not Awaited.MISSED:
-        return bool(report.grant) and not (has_app(world) or _has_worker(world, report))
+        return bool(report.grant) and not (has_app(world) or _has_worker(world, report) or _has_loop(world, report))
     # Checks that never end would cost the others another turn after each update.
     if any(reason.why in _CHECKS for reason in report.reasons):
         return True
@@ -224,6 +233,12 @@ def _has_no_updater(world: World, report: PullReport, place: Place) -> bool:
 def _is_in_hand(world: World, report: PullReport) -> bool:
     """A loop may take longer than a turn to try the update and mend it. A person's update would overtake that."""
     return report.task is not None and has_live_worker(world, world.issues[report.task])
+
+
+def _has_loop(world: World, report: PullReport) -> bool:
+    if not (report.task and is_the_loops(world, report.pull, report.task)):
+        return False
+    return _is_in_hand(world, report) or is_watched(claims(world, world.issues[report.task]), world.now)
 
 
 def _has_worker(world: World, report: PullReport) -> bool:

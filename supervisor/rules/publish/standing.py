@@ -91,7 +91,7 @@ def standing(world: World, issue: Issue) -> Standing | None:
     if is_quiet_draft(world, issue):
         return Standing.DRAFT
     study = funding_study(world, issue)
-    if study and is_published(world, study) and (study.open or not issue.open):
+    if study and is_published(world, study) and not (issue.open and _closed_above(world, issue, study)):
         return Standing.PUBLISHED
     return Standing.VOID if voiding(world, issue) else Standing.NEW
 
@@ -117,12 +117,16 @@ def approved_study(world: World, issue: Issue) -> Form | None:
     return approved_form(world, study) if study else None
 
 
-def breaches(world: World, issue: Issue, step: Step) -> list[Breach]:
-    """The approved Controlled lines that a run breaks. A study that it was moved out of still binds it."""
+@per_thread
+def _binding_studies(world: World, issue: Issue) -> list[Form]:
+    """A study that it was moved out of still binds it."""
     studies = (approved_form(world, each) for each in lineage(world, issue) if is_kind(world, each, Kind.STUDY))
-    if step.turn or step.pilot:
-        return []
-    return [breach for study in studies if study for breach in broken_controlled(study, step)]
+    return [study for study in studies if study]
+
+
+def breaches(world: World, issue: Issue, step: Step) -> list[Breach]:
+    """The approved Controlled lines that a run breaks."""
+    return [breach for study in _binding_studies(world, issue) for breach in broken_controlled(study, step)]
 
 
 def _draft_between(world: World, issue: Issue) -> Issue | None:
@@ -131,6 +135,13 @@ def _draft_between(world: World, issue: Issue) -> Issue | None:
     between = takewhile(lambda each: each is not study, lineage(world, issue)[1:] if study else ())
     drafts = (each for each in between if DRAFT_LABEL in each.labels and supervised(world, each))
     return next((each for each in drafts if not last_approval(world, each)), None)
+
+
+def _closed_above(world: World, issue: Issue, study: Issue) -> Issue | None:
+    """The study if it is closed, or else a closed plan between the two. Either ends the runs that are left under it."""
+    between = takewhile(lambda each: each is not study, lineage(world, issue)[1:])
+    plans = (each for each in between if is_kind(world, each, Kind.PLAN))
+    return next((each for each in (study, *plans) if not each.open), None)
 
 
 def funding_study(world: World, issue: Issue) -> Issue | None:
@@ -168,7 +179,8 @@ def unpublished(world: World, issue: Issue) -> list[Reason]:
     if draft := None if last_approval(world, issue) else _draft_between(world, issue):
         return [Reason(Why.DRAFT_ISSUE, draft.number)]
     if study := None if last_approval(world, issue) else funding_study(world, issue):
-        return unpublished(world, study) if study.open else [Reason(Why.CLOSED, study.number)]
+        closed = _closed_above(world, issue, study)
+        return [Reason(Why.CLOSED, closed.number)] if closed else unpublished(world, study)
     if stands is Standing.CHANGED and (approved := approved_form(world, issue)):
         return [Reason(Why.CHANGED, number, form.changed_from(approved))]
     cause = voiding(world, issue)

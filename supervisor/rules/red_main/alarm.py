@@ -8,7 +8,7 @@ from supervisor.model.records import Decision, Notice, Question, Topic
 from supervisor.model.snapshot import CheckState, Happened, Issue, Thread
 from supervisor.parsing.records import read_record
 from supervisor.rules.questions import question_key
-from supervisor.rules.red_main.health import Breakage, breakages
+from supervisor.rules.red_main.health import Breakage, breakages, untested_before
 from supervisor.rules.roles import is_supervisor
 from supervisor.rules.trust import records
 from supervisor.rules.world import World, per_world
@@ -98,6 +98,7 @@ def request(world: World, alarm: Issue) -> Asking | None:
         reasons=tuple(red_main(world, alarm.number)),
         subject=" ".join(map(str, origin.tasks[:3])) if origin else "",
         detail="reverted" if was_reverted else "earlier" * found[0].may_be_older,
+        seen=tuple(map(str, untested_before(world, found[0]))),
         links=tuple(each.check.url for each in found[:MOST_NAMED_CHECKS]),
     )
 

@@ -4,13 +4,16 @@ Each check is followed by itself, back from the tip to the newest commit on whic
 on which it has no result yet counts only through the PR that it came from.
 """
 
+from collections.abc import Iterable
+from itertools import takewhile
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from supervisor.model.commits import Commit, CommitChecks, PastStatuses
 from supervisor.model.snapshot import RECENT_COMMITS, Check, CheckState, RecentCommit, Repo
-from supervisor.rules.merge.checks.commits import counts_on, newest_checks
-from supervisor.rules.merge.checks.reported import RED
+from supervisor.rules.merge.checks.commits import counts_on, is_unstarted, newest_checks
+from supervisor.rules.merge.checks.reported import RED, is_same_job
 from supervisor.rules.merge.checks.workflows import PULL_EVENT, PUSH_EVENT
 from supervisor.rules.roles import is_agent
 from supervisor.rules.world import World, per_world
@@ -43,13 +46,18 @@ def _first_parents(world: World) -> list[Commit]:
     doubtful = [
         i for i, each in enumerate(recent) if each.checks is CheckState.PENDING or may_have_failed(world.repo, each)
     ]
-    wanted = recent[: doubtful[-1] + 1] if doubtful else ()
-    read = {each.sha: world.fact(CommitChecks(each.sha, PUSH_EVENT, world.repo.look)) for each in wanted}
+    read = _read(world, recent[: doubtful[-1] + 1] if doubtful else ())
+    if (tip := read.get(world.repo.tip)) and any(map(is_unstarted, tip.checks)):
+        read = _read(world, recent)  # No summary shows since when it has not started.
     line, commit = [], read.get(world.repo.tip)
     while commit:
         line.append(_with_past_statuses(world, commit))
         commit = read.get(commit.parent)
     return line
+
+
+def _read(world: World, commits: Iterable[RecentCommit]) -> dict[str, Commit | None]:
+    return {each.sha: world.fact(CommitChecks(each.sha, PUSH_EVENT, world.repo.look)) for each in commits}
 
 
 def may_have_failed(repo: Repo, commit: RecentCommit) -> bool:
@@ -108,7 +116,9 @@ def _breakage(world: World, line: list[Commit], like: Check) -> Breakage | None:
 
 def _passed(world: World, commit: Commit, like: Check) -> bool:
     """A job that has been renamed or taken out never passes again, but its workflow does."""
-    outcomes = {check.outcome for check in _own_checks(world, commit) if _is_same(check, like)}
+    here = [check for check in _own_checks(world, commit) if check.file == like.file]
+    same = [check for check in here if check.name == like.name]
+    outcomes = {check.outcome for check in same or (each for each in here if is_same_job(world, each, like))}
     runs = (run for run in commit.runs if run.file == like.file and not run.event.startswith(PULL_EVENT))
     return (outcomes or {run.outcome for run in runs}) == {CheckState.SUCCESS}
 
@@ -119,8 +129,22 @@ def _passed_as_pull(world: World, commit: Commit, failure: Check) -> bool:
         return False
     head = world.fact(CommitChecks(commit.origin.head, PULL_EVENT, world.repo.look))
     same = [check for check in newest_checks(world, head) if _is_same(check, failure)] if head else []
+    if head and is_unstarted(failure):
+        same = [run for run in head.runs if run.file == failure.file]
     if not (head and same) or any(check.outcome is not CheckState.SUCCESS for check in same):
         return False
     # A PR's run tests its merge with the default branch as that was when the run was first started.
     runs = [run for run in head.runs if run.suite in {check.suite for check in same} and run.event == PULL_EVENT]
     return head.tree == commit.tree or any(run.start > failure.start for run in runs)
+
+
+def untested_before(world: World, breakage: Breakage) -> list[int]:
+    """The PRs that were merged between the check's last pass and its first failure, oldest first."""
+    older = world.repo.recent[[each.sha for each in world.repo.recent].index(breakage.first.sha) + 1 :]
+    read = _read(world, takewhile(lambda each: each.checks is not CheckState.SUCCESS, older))
+    found, commit, check = [], read.get(breakage.first.parent), breakage.check
+    while commit and not (_passed(world, commit, check) or _passed_as_pull(world, commit, check)):
+        found += [commit.origin.pull] if commit.origin else []
+        commit = read.get(commit.parent)
+    own = breakage.first.origin
+    return [number for number in dict.fromkeys(reversed(found)) if not (own and own.pull == number)]

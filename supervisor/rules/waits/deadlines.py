@@ -24,7 +24,7 @@ def with_clock(world: World, issue: Issue, card: Card, reasons: tuple[Reason, ..
     A question needs no note, since its answer is dated. One that can lapse with no answer does.
     """
     old = card_of(world, issue)[1]
-    can_lapse = any(isinstance(ask := each.comment.record, Ask) and ask.tip for each in unanswered(world, issue))
+    can_lapse = any(isinstance(ask := each.comment.record, Ask) and ask.can_lapse for each in unanswered(world, issue))
     rests = (
         all(reason.why.wake is Wake.OTHER for reason in _timed(reasons))
         and (can_lapse or not any(reason.why is Why.QUESTION_OPEN for reason in reasons))

@@ -9,6 +9,7 @@ from supervisor.model.snapshot import Issue, Pull
 from supervisor.model.work import LEASE
 from supervisor.rules.merge.gate import handover_key, should_merge
 from supervisor.rules.notes import claims
+from supervisor.rules.red_main.mended import passed_on_default
 from supervisor.rules.red_main.reverted import is_revert
 from supervisor.rules.roles import is_agent
 from supervisor.rules.trust import notice
@@ -40,7 +41,9 @@ def left_by_worker(world: World, task: Issue, pulls: Sequence[Pull]) -> Reason |
     last = next(reversed(claims(world, task)), None)
     if last is None or not last.needs or last.head not in ([pull.head for pull in pulls] or [""]):
         return None
-    return Reason(Why.LEFT, task.number, (last.needs,)) if last_progress(world, task, pulls) <= last.seen else None
+    passes = [check.end for pull in pulls for check in passed_on_default(world, task, pull)]
+    has_moved = max([last_progress(world, task, pulls), *passes]) > last.seen
+    return None if has_moved else Reason(Why.LEFT, task.number, (last.needs,))
 
 
 def dead_workers(world: World, task: Issue, pulls: Sequence[Pull]) -> Reason | None:

@@ -1,5 +1,7 @@
 """MLflow's stores that need no server: a SQLite database, and a folder such as `mlruns`. Both are only read."""
 
+import json
+import math
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -14,6 +16,7 @@ from supervisor.runs.trackers.data_files import load
 
 _STATUSES = {1: "RUNNING", 2: "SCHEDULED", 3: "FINISHED", 4: "FAILED", 5: "KILLED"}
 _TAGGED = "run_uuid IN (SELECT run_uuid FROM tags WHERE key = :tag AND value != '' AND :value IN ('', value))"
+_WANTED = f"{_TAGGED} OR run_uuid IN (SELECT value FROM json_each(:ids))"
 _TABLES = (
     "run_uuid, status, ifnull(name, ''), ifnull(start_time, 0), ifnull(end_time, 0), lifecycle_stage FROM runs",
     "run_uuid, key, value, timestamp, is_nan FROM latest_metrics",
@@ -56,21 +59,34 @@ def _query(path: Path, *queries: tuple[str, Any]) -> list[list[Any]]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def in_database(path: Path, tag: str, value: str = "") -> list[MlflowRun]:
-    """The runs that have this tag, with this value if one is given."""
-    wanted = {"tag": tag, "value": value}
-    infos, metrics, params, tags = _query(path, *((f"SELECT {each} WHERE {_TAGGED}", wanted) for each in _TABLES))
+def in_database(path: Path, tag: str, value: str = "", ids: Sequence[str] = ()) -> list[MlflowRun]:
+    """The runs that have this tag, with this value if one is given, and those with these `ids`."""
+    wanted = {"tag": tag, "value": value, "ids": json.dumps(ids)}
+    infos, metrics, params, tags = _query(path, *((f"SELECT {each} WHERE {_WANTED}", wanted) for each in _TABLES))
     runs = {row[0]: MlflowRun(Info(*row)) for row in sorted(infos, key=lambda row: row[3])}
     for run_id, key, number, timestamp, is_nan in metrics:
-        # MLflow stores an infinity as the largest number that there is.
-        runs[run_id].data.metrics.append(
-            Metric(key, "NaN" if is_nan or abs(number) > 1e308 else number, timestamp or 0)
-        )
+        runs[run_id].data.metrics.append(_stored(key, number, timestamp, is_nan))
     for run_id, key, text in params:
         runs[run_id].data.params.append(Pair(key, text))
     for run_id, key, text in tags:
         runs[run_id].data.tags.append(Pair(key, text))
     return list(runs.values())
+
+
+def _stored(key: str, number: float, timestamp: int | None, is_nan: bool) -> Metric:
+    """MLflow stores an infinity as the largest number that there is."""
+    return Metric(key, "NaN" if is_nan or abs(number) > 1e308 else number, timestamp or 0)
+
+
+def latest_between(place: Path, run_id: str, key: str, start: float, end: float) -> Metric | None:
+    """Of the values that were logged between two times, in milliseconds. `place` is a database or the run's folder."""
+    if place.is_dir():
+        return _latest(key, (place / "metrics" / key).read_text(errors="replace"), start, end)
+    query = (
+        "SELECT key, value, timestamp, is_nan FROM metrics WHERE run_uuid = ? AND key = ? "
+        "AND timestamp BETWEEN ? AND ? ORDER BY step DESC, timestamp DESC, value DESC LIMIT 1"
+    )
+    return next((_stored(*row) for row in _query(place, (query, (run_id, key, start, end)))[0]), None)
 
 
 def _database(path: Path, tags: Sequence[str]) -> list[tuple[set[str], list[MlflowRun]]]:
@@ -101,7 +117,7 @@ def in_folder(folder: Path) -> MlflowRun | None:
         return None
     info = msgspec.convert(meta | {"run_id": folder.name, "status": _STATUSES[meta["status"]]}, Info)
     params, tags = ([Pair(*each) for each in _texts(folder / name).items()] for name in ("params", "tags"))
-    metrics = [_latest(key, text) for key, text in _texts(folder / "metrics").items() if text.strip()]
+    metrics = [metric for key, text in _texts(folder / "metrics").items() if (metric := _latest(key, text))]
     return MlflowRun(info, Data(metrics, params, tags))
 
 
@@ -110,8 +126,8 @@ def _texts(folder: Path) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): path.read_text(errors="replace") for path in files}
 
 
-def _latest(key: str, history: str) -> Metric:
+def _latest(key: str, history: str, start: float = -math.inf, end: float = math.inf) -> Metric | None:
     """Each line is a time, a value and a step. MLflow shows the value of the highest step."""
     lines = ([*line.split(), "0"] for line in history.splitlines() if " " in line)
-    _, timestamp, value = max((int(line[2]), int(line[0]), float(line[1])) for line in lines)
-    return Metric(key, value, timestamp)
+    logged = ((int(line[2]), int(line[0]), float(line[1])) for line in lines if start <= int(line[0]) <= end)
+    return Metric(key, last[2], last[1]) if (last := max(logged, default=None)) else None

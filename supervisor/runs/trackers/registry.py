@@ -4,4 +4,7 @@ from supervisor.runs.trackers import arguments, hydra, lightning, mlflow, tensor
 
 # Where two have the same key, the later is believed. TensorBoard keeps only 32 bits of a number, and a Trainer's
 # arguments hold many defaults that the script never uses.
-TRACKERS = [module.TRACKER for module in (tensorboard, transformers, arguments, lightning, mlflow, wandb, hydra)]
+TRACKERS = [
+    mlflow.INHERITED,
+    *(module.TRACKER for module in (tensorboard, transformers, arguments, lightning, mlflow, wandb, hydra)),
+]

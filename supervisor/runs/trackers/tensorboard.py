@@ -5,6 +5,7 @@ An event file is a TFRecord file of `Event` messages. The field numbers here are
 """
 
 import os
+import re
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -25,7 +26,8 @@ class TensorBoard(Tracker):
     name, patterns, place = "TensorBoard", ("*tfevents*",), "TensorBoard's event files"
 
     def config(self, traces: Traces) -> Values:
-        return traces.agreed("TensorBoard's runs", (_read(path, traces)[0] for path in traces.matching(*self.patterns)))
+        settings = (_read(path, traces)[0] for path in traces.matching(*self.patterns))
+        return traces.agreed("TensorBoard's runs", [*settings, *map(_table, texts(traces, "hyperparameters"))])
 
     def metrics(self, traces: Traces) -> Values:
         """A tag that several folders have, as Keras's `train` and `validation` do, gets its folder's name."""
@@ -42,29 +44,44 @@ class TensorBoard(Tracker):
         }
 
 
-def _read(path: Path, traces: Traces) -> tuple[Values, Values]:
+def texts(traces: Traces, tag: str) -> list[str]:
+    """What each event file last had from `add_text(tag, …)`."""
+    found = (_read(path, traces)[2].get(f"{tag}/text_summary") for path in traces.matching(*TensorBoard.patterns))
+    return [text for text in found if text]
+
+
+def _table(text: str) -> Values:
+    """CleanRL, and the many scripts that started from it, log their settings as rows of `|name|value|`."""
+    rows = re.findall(r"^\|([^|\n]+)\|(.*)\|$", text, re.MULTILINE) if text.startswith("|param|value|\n") else []
+    return {key: value for key, value in rows[2:] if value != "None"}
+
+
+def _read(path: Path, traces: Traces) -> tuple[Values, Values, Values]:
     size = path.stat().st_size
     try:
-        return _settings_and_scalars(path, size if traces.is_over else min(size, HEAD_BYTES))
+        return _settings_scalars_and_texts(path, size if traces.is_over else min(size, HEAD_BYTES))
     except (IndexError, TypeError, AttributeError, struct.error):
         raise ValueError(f"{path} is damaged") from None
 
 
 @lru_cache(maxsize=64)
-def _settings_and_scalars(path: Path, size: int) -> tuple[Values, Values]:
+def _settings_scalars_and_texts(path: Path, size: int) -> tuple[Values, Values, Values]:
     settings: Values = {}
     scalars: Values = {}
+    written: Values = {}
     for event in _events(path, size):
         for number, item in _fields(dict(_fields(event)).get(5, b"")):
             value = dict(_fields(item)) if number == 1 else {}
             tag = value.get(1, b"").decode(errors="replace")
             if tag == "_hparams_/session_start_info":
                 settings |= _hyperparameters(value.get(9, b""))
+            elif tag.endswith("/text_summary"):
+                written[tag] = dict(_fields(value.get(8, b""))).get(8, b"").decode(errors="replace")
             elif 2 in value:
                 scalars[tag] = _single(value[2])
             elif 8 in value and (scalar := _scalar(dict(_fields(value[8])))) is not None:
                 scalars[tag] = scalar
-    return settings, scalars
+    return settings, scalars, written
 
 
 def _events(path: Path, size: int) -> Iterator[bytes]:

@@ -6,7 +6,10 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from supervisor.runs.notes import Plan, RunNote
+from supervisor.model.forms import Controlled
+from supervisor.parsing.run_settings import canonical_key, listed_as
+from supervisor.runs.notes import RunNote
+from supervisor.runs.ownership import Ownership
 
 Values = dict[str, Any]  # by dotted key
 
@@ -16,11 +19,12 @@ class Traces(Struct, frozen=True):
 
     run_id: str
     part: str  # its job of a multirun or its task of an array, if it is one
-    plan: Plan
+    owner: Ownership
     files: list[Path]
     notes: list[RunNote]
     is_over: bool
     warnings: list[str]
+    controlled: tuple[Controlled, ...] = ()  # while it is asked for its config
 
     def matching(self, *patterns: str) -> list[Path]:
         return [path for path in self.files if any(map(path.match, patterns))]
@@ -28,17 +32,27 @@ class Traces(Struct, frozen=True):
     def noted(self, kind: str) -> list[RunNote]:
         return [note for note in self.notes if note.kind == kind]
 
+    def breaks(self, key: str, value: Any) -> bool:
+        lines = (line for line in self.controlled if canonical_key(line.key) == canonical_key(key))
+        return any(listed_as(line, value) is None for line in lines)
+
     def agreed(self, source: str, parts: Iterable[Mapping[str, Any]]) -> Values:
-        """The values of several runs of one tool. A key on which they differ has no one value, and is left out."""
+        """The values of several runs of one tool. A key on which they differ has no one value, and is left out.
+
+        But a value that breaks a Controlled line is kept, since it may be the one that the results came from.
+        """
+        breaking: Values = {}
         found: Values = {}
         differing: dict[str, None] = {}
         for values in parts:
             for key, value in values.items():
                 if repr(found.setdefault(key, value)) != repr(value):
                     differing[key] = None
-        if differing:
-            self.warnings.append(f"Not recorded, because {source} differ on them: {', '.join([*differing][:10])}.")
-        return {key: value for key, value in found.items() if key not in differing}
+                if self.breaks(key, value):
+                    breaking[key] = value
+        if lost := [key for key in differing if key not in breaking]:
+            self.warnings.append(f"Not recorded, because {source} differ on them: {', '.join(lost[:10])}.")
+        return {key: value for key, value in found.items() if key not in differing} | breaking
 
 
 class Tracker(Protocol):

@@ -6,13 +6,15 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from supervisor.parsing.run_settings import is_label
+from supervisor.runs.notes import Plan
 from supervisor.runs.outputs import flatten
 from supervisor.runs.trackers.data_files import load, read_values
+from supervisor.runs.trackers.tensorboard import texts
 from supervisor.runs.trackers.tracker import Traces, Tracker, Values
 
 STATE, ALL, ARGUMENTS = "trainer_state.json", "all_results.json", "training_args.bin"
 _SPLITS = ("train_results.json", "eval_results.json", "test_results.json", "predict_results.json")
-_NOT_SETTINGS = ("output_dir", "logging_dir", "run_name", "local_rank", "distributed_state")
 
 
 class Transformers(Tracker):
@@ -23,7 +25,10 @@ class Transformers(Tracker):
         # PyTorch writes this file from C++, so it is found by the files that are saved with it.
         beside = (path.with_name(ARGUMENTS) for path in traces.matching(STATE, "config.json", "adapter_config.json"))
         newest = {_output_dir(path): path for path in beside if path.is_file()}
-        return traces.agreed("the Trainers", map(_arguments, newest.values()))
+        # A Trainer that reports to TensorBoard logs its arguments as it starts, and may save nothing else.
+        logged = (json.loads(text) for text in texts(traces, "args") if '"per_device_train_batch_size":' in text)
+        found = [*map(_arguments, newest.values())] or logged
+        return traces.agreed("the Trainers", (_settings(each, traces.owner.trail.plan) for each in found))
 
     def metrics(self, traces: Traces) -> Values:
         by_trainer: dict[Path, Values] = {}
@@ -59,11 +64,16 @@ def _arguments(path: Path) -> Values:
         with zipfile.ZipFile(path) as archive:
             name = next(name for name in archive.namelist() if name.endswith("/data.pkl"))
             fields = vars(_DataOnly(archive.open(name)).load())
-        plain = json.loads(json.dumps(fields, default=lambda value: getattr(value, "_value", None)))
+        return dict(json.loads(json.dumps(fields, default=lambda value: getattr(value, "_value", None))))
     except Exception as error:  # a damaged pickle can raise anything
         raise ValueError(f"{path}: {error}") from None
-    kept = (key for key, value in plain.items() if value is not None and key[0] != "_" and key not in _NOT_SETTINGS)
-    return flatten({key: plain[key] for key in kept})
+
+
+def _settings(plain: Values, plan: Plan) -> Values:
+    public = (key for key, value in plain.items() if value is not None and key[0] != "_")
+    kept = (key for key in public if plan.declares(key) or not is_label(key))
+    # In the arguments that it logs, a token is a placeholder such as `<HUB_TOKEN>`.
+    return flatten({key: plain[key] for key in kept if plain[key] != f"<{key.upper()}>"})
 
 
 TRACKER = Transformers()

@@ -25,7 +25,7 @@ from supervisor.work.confinement.network import Network
 from supervisor.work.confinement.sign_in import ModelAccess, clis_in, matching
 from supervisor.work.confinement.tools import ISOLATED, OWN_KERNEL_FILES, Tools
 from supervisor.work.room import Room
-from supervisor.work.screen import REFUSALS_FILE, SCREENED_WORKTREE
+from supervisor.work.screen import HANDOVER_FILE
 from supervisor.work.tokens import WITHHELD
 
 _INSIDE = Path("/run/supervisor")
@@ -37,7 +37,7 @@ _PASSED = (
     *("PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH", "JAVA_HOME", "GOROOT"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CUDA_VISIBLE_DEVICES"),
     *("GIT_AUTHOR_*", "GIT_COMMITTER_*", "GIT_EDITOR", "GIT_INDEX_FILE", "GIT_LFS_SKIP_PUSH"),
-    *("GITHUB_REPOSITORY", "SUPERVISOR_HOOKS", "SUPERVISOR_TASK", "SUPERVISOR_STEP", SCREENED_WORKTREE, REFUSALS_FILE),
+    *("GITHUB_REPOSITORY", "SUPERVISOR_HOOKS", "SUPERVISOR_TASK", "SUPERVISOR_STEP", HANDOVER_FILE),
 )
 # Where package managers download to. In each HOME these lead to the scratch folder, so they last as long as it does.
 _DOWNLOADS = (".cache", ".npm", ".cargo", ".m2", ".gradle", "go")
@@ -86,8 +86,8 @@ class Confinement(Room):
     def agent(self, launch: Launch) -> Iterator[Launch]:
         socket, inside = self._folder / "loop", _INSIDE / "loop"
         mounts = [writable(self._root), read_only(inside, socket), read_only(Path(self.logs))]
-        if refusals := launch.env.get(REFUSALS_FILE):
-            mounts.append(writable(Path(refusals)))
+        if handover := launch.env.get(HANDOVER_FILE):
+            mounts.append(writable(Path(handover)))
         with (
             errands.served(socket, *self._task),
             self._with_model(launch, {LOOP_SOCKET: str(inside)}, mounts) as enclosed,

@@ -19,8 +19,11 @@ from supervisor.system.git import Worktree
 from supervisor.work import submodules
 from supervisor.work.branch import set_aside_ref
 from supervisor.work.confinement import messages as say
+from supervisor.work.confinement.module_view import ModuleView
 from supervisor.work.confinement.mounts import Mount, linked_from, read_only, writable
-from supervisor.work.git_hooks import hooks_folder
+from supervisor.work.folded import FoldedTrailers
+from supervisor.work.git_hooks import has_hook, hooks_folder
+from supervisor.work.withheld import Withheld, staged
 
 _REAL = Path("/run/supervisor/git")
 _SHARED = ("HEAD", "refs", "packed-refs", "reftable", "info")
@@ -65,7 +68,7 @@ class GitView:
         (copy / "objects/info").mkdir(parents=True)
         (copy / "objects/info/alternates").write_text(f"{_REAL}/objects\n")
         (folder / "config").write_text(self._config, errors="surrogateescape")
-        hooks = hooks_folder(self.tree)
+        hooks, modules = hooks_folder(self.tree), ModuleView(self.tree, own, _REAL)
         mounts = [
             writable(self._common, copy),
             read_only(self._common / "config", folder / "config"),
@@ -73,22 +76,27 @@ class GitView:
             read_only(self._root / ".git"),
             *(read_only(_REAL / name, self._common / name) for name in ("objects", "lfs/objects")),
             *[read_only(hooks)] * (self._root in hooks.parents and hooks == hooks.resolve()),
-            *self._modules(folder),
+            *self._modules(folder, modules),
         ]
         known = _left_behind(copy, own)
         try:
             yield mounts, self._needed(hooks)
         finally:
+            # Another commit can have a submodule where the command has put a repository.
+            if modules.keep_moves(_text) and (moved := self.move_planted()):
+                self._tell(say.moved_repositories(moved))
+            if has_hook(self.tree, "pre-commit", "pre-push") and _is_all_plain(copy / "objects"):
+                Withheld(self.tree).add_work(staged(copy / "objects"))
             self._keep_tracking(own / "index")
+            self._keep_trailers(copy / "objects", _head(copy, own))
             self._keep_commits(copy / "objects", sorted(_left_behind(copy, own) - known))
 
-    def _modules(self, folder: Path) -> Iterator[Mount]:
-        """Submodules can be read, and not committed to."""
-        yield read_only(self._own / "modules")
-        for number, config in enumerate(submodules.git_directories(self.tree)):
+    def _modules(self, folder: Path, modules: ModuleView) -> Iterator[Mount]:
+        yield read_only(_REAL / "modules", self._own / "modules")
+        for number, name in enumerate(modules):
             shown = folder / f"config-{number}"
-            shown.write_text(_shown(self.tree.names("config", "--list", "-z", "--file", str(config / "config"))))
-            yield read_only(config / "config", shown)
+            shown.write_text(_shown(self.tree.names("config", "--list", "-z", "--file", f"{self._own / name}/config")))
+            yield read_only(_REAL / name / "config", shown)
 
     def _keep_tracking(self, index: Path) -> None:
         """A file that is ignored or large is committed only if it is tracked, so that much of the copy is kept."""
@@ -104,9 +112,14 @@ class GitView:
         if dropped := {*self.tree.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")} - now:
             self.tree.attempt("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(dropped) + "\0")
 
+    def _keep_trailers(self, objects: Path, head: str) -> None:
+        if _OBJECT_ID.fullmatch(head) and not self.tree.resolve(f"{head}^{{object}}") and _is_all_plain(objects):
+            shutil.rmtree(objects / "info", ignore_errors=True)
+            FoldedTrailers(self.tree).collect(head, "--all", env={"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects)})
+
     def _keep_commits(self, objects: Path, commits: list[str]) -> None:
         """Git never runs in the copy. It only borrows its objects, and a fetch checks each of those."""
-        if not (commits and _is_plain(objects) and all(map(_is_plain, objects.rglob("*")))):
+        if not (commits and _is_all_plain(objects)):
             return
         shutil.rmtree(objects / "info", ignore_errors=True)
         source = f"--upload-pack=GIT_ALTERNATE_OBJECT_DIRECTORIES={shlex.quote(str(objects))} git upload-pack"
@@ -126,20 +139,31 @@ def _is_plain(path: Path) -> bool:
     return os.path.realpath(path) == str(path) and (path.is_file() or path.is_dir())
 
 
+def _is_all_plain(folder: Path) -> bool:
+    return _is_plain(folder) and all(map(_is_plain, folder.rglob("*")))
+
+
+def _text(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        if _is_plain(path):
+            with path.open(errors="replace") as file:
+                return file.read(1 << 20)
+    return ""
+
+
+def _branches(copy: Path) -> dict[str, str]:
+    return {str(path.relative_to(copy)): _text(path).strip() for path in copy.glob("refs/heads/**/*")}
+
+
+def _head(copy: Path, own: Path) -> str:
+    head = _text(own / "HEAD").removeprefix("ref: ").strip()
+    return _branches(copy).get(head, head)
+
+
 def _left_behind(copy: Path, own: Path) -> set[str]:
     """The stashes and the tips of branches in a copy, less the commit that the files come from."""
-
-    def text(path: Path) -> str:
-        with contextlib.suppress(OSError):
-            if _is_plain(path):
-                with path.open(errors="replace") as file:
-                    return file.read(1 << 20)
-        return ""
-
-    head = text(own / "HEAD").removeprefix("ref: ").strip()
-    branches = {str(path.relative_to(copy)): text(path).strip() for path in copy.glob("refs/heads/**/*")}
-    tips = " ".join([*branches.values(), text(copy / "refs/stash"), text(copy / "logs/refs/stash")])
-    return set(_OBJECT_ID.findall(tips)) - {branches.get(head, head)}
+    tips = " ".join([*_branches(copy).values(), _text(copy / "refs/stash"), _text(copy / "logs/refs/stash")])
+    return set(_OBJECT_ID.findall(tips)) - {_head(copy, own)}
 
 
 def _shown(entries: list[str]) -> str:

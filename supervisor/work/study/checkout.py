@@ -78,7 +78,8 @@ class Checkout:
 
     def changes(self) -> str:
         """How the tracked files differ from the commit."""
-        return self.tree.git("diff", "--binary", "--no-ext-diff", "--ignore-submodules=untracked", self.commit, "--")
+        as_patch = ("--binary", "--no-ext-diff", "--no-textconv", "--submodule=short", "--ignore-submodules=untracked")
+        return self.tree.git("diff", *as_patch, self.commit, "--")
 
     def restore(self) -> str:
         if not (patch := self.changes()) and self.tree.resolve("HEAD") == self.commit:

@@ -15,6 +15,7 @@ from supervisor.rules.unattended.adapting import adapt, likeness
 from supervisor.rules.unattended.standing import Failed
 from supervisor.runs import journal, run_folder
 from supervisor.runs.jobs import tail_of
+from supervisor.work import prompts as loop_prompts
 from supervisor.work.jobs import Jobs
 from supervisor.work.study import messages as say
 from supervisor.work.study import prompts
@@ -36,11 +37,12 @@ class Mender(Jobs):
                 self.branch.reset(failed.step.commit)
             if result is None:
                 return None
-            if self.screen.is_due and (objection := self.screen.objection(result.output)):
-                self._fail(turn, Result(StageVerdict.FAIL, prompts.ADVICE_REFUSED, objection))
-                return None
             try:
                 advice = parse_advice(result.output)
+                settings = " ".join(advice.settings)
+                if self.screen.is_on and (masked := self.screen.masking().masked(settings)) != settings:
+                    self._fail(turn, Result(StageVerdict.FAIL, prompts.ADVICE_REFUSED, loop_prompts.masked(masked)))
+                    return None
                 if advice.bug and advice.bug not in self._open(Kind.CODE):
                     raise Unreadable(prompts.no_task(advice.bug))
                 if advice.settings and adapt(study, failed.command, advice.settings) == failed.command:
@@ -49,7 +51,9 @@ class Mender(Jobs):
                 self._fail(turn, Result(StageVerdict.FAIL, str(error)))
                 return None
             if not advice.bug:
-                body = say.remedy_comment(study, likeness(failed.line), advice, alike, result.output)
+                body = say.remedy_comment(
+                    study, likeness(failed.line), advice, alike, self.screen.to_post(result.output)
+                )
                 writer.post_comment(self.session.github, found.number, body)
             self.failure = ""
             turn.succeeded()

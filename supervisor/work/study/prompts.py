@@ -23,7 +23,7 @@ For anything else that only a person can settle, use `supervisor ask {{number}} 
 """
 TIMEOUT = 1200.0
 NEWER_CODE = "The default branch has moved on since this commit. After `RETRY`, runs use its tip."
-ADVICE_REFUSED = "The advice was not posted. Give it again in other words."
+ADVICE_REFUSED = "The advice was not taken, since its settings would be posted. Give other values."
 SAME_COMMAND = "Those are the settings that the run failed with. Give other values, or reply `RETRY`."
 
 

@@ -63,6 +63,7 @@ STARTS = {
     "a Chinese word": comment("owner", PULL, "好的，合并吧"),
     "a command among pleasantries": comment("owner", TASK, "\u200eYes, publish it"),
     "an objection": comment("owner", PULL, "Changes: name the separator"),
+    "an objection after a name": comment("owner", PULL, "@agent Changes requested: name the separator"),
     "the question's label put on": labelled("labeled", "needs-decision", issue("code", "needs-decision")),
     "a kind's label": labelled("labeled", "run", issue("run")),
     "a kind's label removed": labelled("unlabeled", "code", issue()),

@@ -124,6 +124,19 @@ def test_git_works_inside_and_only_what_is_tracked_outlasts_the_turn(shop, lab):
     assert git(shop.clone, "tag") == ""
 
 
+def test_a_submodule_can_be_moved_and_its_repository_is_not_written(shop, lab, library):  # noqa: F811
+    (library / "y").write_text("3\n")
+    git(library, *COMMIT.split()[1:], "-am", "Three")
+    hook(shop, "pre-commit", "touch src/stamp; git add src/stamp")
+    writes = ("git config user.name x", "touch $(git rev-parse --git-path hooks)/x", f"{COMMIT} --allow-empty -m Mine")
+    agent = f"cd src/lib && git checkout -q origin/main && {' && '.join(f'! {each}' for each in writes)}"
+    task = shop.task(Acceptance="grep 3 src/lib/y")
+    result = shop.work(task, agent, PASS, "--confine", **LOCAL_CLONES)
+    assert states(task) == ["implement succeeded", "review succeeded"], result.out + result.err
+    assert shop.file("src/stamp", shop.pull(task).head) == ""
+    assert git(shop.clone, "rev-parse", "FETCH_HEAD:src/lib") == git(library, "rev-parse", "HEAD")
+
+
 def test_the_loops_git_does_not_obey_a_repository_planted_in_a_submodule(shop, lab, library):  # noqa: F811
     marker = lab.directory / "escaped"
     plant = f"""cd src/lib && git log -1 && rm .git && git init -q && git add y && {COMMIT} -m Mine
@@ -196,18 +209,27 @@ def test_a_failure_after_a_refused_domain_names_it_on_github(shop, where):
     assert "The confinement refused tools.invalid" in str(task.comments)
 
 
-def test_the_hooks_judge_a_confined_agents_text_and_its_reviewers(shop, lab):
+def test_a_confined_agents_text_and_its_reviewers_are_masked(shop, lab):
     hook(shop, *screen.SCANS["staged"])
-    note = f"{SUPERVISOR} note write $SUPERVISOR_TASK 'Plain words.'"
+    note = f"{SUPERVISOR} note write $SUPERVISOR_TASK 'Plain words on {screen.NAME}.'"
     shop.work(shop.task(), f"{screen.LEAK}; {note}; {screen.ask(screen.NAME)}", PASS, "--confine")
-    twice = f"test -e src/a.py && {{ {WRITE}; }} || {{ {screen.LEAK}; }}"
-    assert shop.work(shop.task(), twice, f"echo {screen.NAME} is gone.; {PASS}", "--confine").code == 0
-    assert "Plain words." in screen.posted(shop)
+    own_commit = f"{screen.LEAK}; {screen.OWN_COMMIT}; {WRITE}; git add src"
+    assert shop.work(shop.task(), own_commit, f"echo {screen.NAME} is gone.; {PASS}", "--confine").code == 0
+    assert "Plain words on [withheld]." in screen.posted(shop)
+    assert "Is [withheld] in use?" in screen.posted(shop)
     assert screen.NAME not in screen.posted(shop)
-    assert screen.kept(shop).count(screen.NAME) == 2
+    assert screen.kept(shop).count(screen.NAME) == 3  # the note, the question and the findings
 
 
 def test_doctor_tries_it(shop, lab):
     shop.configure("{confine: true}")
     checks = {each["name"]: each["status"] for each in lab.owner.cli("doctor", "--json").json["checks"]}
     assert checks["confinement"] == "ok"
+
+
+def test_the_trailers_of_a_confined_agents_commit_are_kept(shop, lab):
+    lab.owner.commit("main", {"old.txt": "old\n"}, "Old\n\nCo-authored-by: Bob <bob@lab.example>")
+    commit = "git -c user.name=A -c user.email=a@lab.example commit -qm Work -m 'Co-authored-by: Ada <ada@lab.example>'"
+    assert shop.work(shop.task(), f"{WRITE}; git add -A; {commit}", PASS, "--confine").code == 0
+    message = lab.owner.call("GET", "commits/main")["commit"]["message"]
+    assert ("Co-authored-by: Ada" in message, "Bob" in message) == (True, False)

@@ -94,6 +94,25 @@ def test_a_reviewer_is_ended_at_the_limit_too(shop, lab, name):
     assert turns(task)[1]["tokens"] == sum(usage.total for usage in model.served[:2])
 
 
+@pytest.mark.parametrize(
+    ("name", "command", "again"),
+    [
+        ("claude", f"claude -p --model {SONNET} --output-format stream-json --verbose", "--continue"),
+        ("claude", f"claude -p --model {SONNET} --output-format json", "--continue --fork-session"),
+        ("codex", "codex exec --json", "resume --last -"),
+    ],
+)
+def test_a_command_that_resumes_its_session_pays_for_each_call_once(shop, lab, name, command, again):
+    lab.owner.commit("main", {".github/supervisor.yml": CONFIG + SCRIPTED_PRICE})
+    task, agent = shop.task(Budget="$5"), shop.script(f"echo Go | {command}", f"{WRITE}; echo Go | {command} {again}")
+    with ScriptedModel(lambda request: "Done.") as model:
+        result = work(shop, lab, task, model, "--agent-command", agent)
+    assert states(task)[:2] == ["implement failed", "implement succeeded"], result.out + result.err
+    assert [step["tokens"] for step in turns(task)[:2]] == [usage.total for usage in model.served]
+    costs = [cost(name, [usage]) for usage in model.served]
+    assert [step["dollars"] for step in turns(task)[:2]] == pytest.approx(costs, abs=1e-6)
+
+
 RESET = int(time.time()) + 7200
 CLAUDE_QUOTA = {"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-reset": str(RESET)}
 CODEX_QUOTA = {"x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": str(RESET)}

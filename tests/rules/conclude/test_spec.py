@@ -152,6 +152,24 @@ def test_a_difference_that_is_declared_nowhere():
     assert findings(steps) == [SpecFinding(Flaw.UNDECLARED, "warmup", got=("10", "20", ""))]
 
 
+@pytest.mark.parametrize(
+    ("keys", "is_reported"),
+    [
+        ("output_dir logging_dir run_name trainer.logger.save_dir wandb_save_dir slurm_job_name log-dir", False),
+        ("data_dir model_name_or_path checkpoint_dir resume_from_checkpoint teacher.output_dir model.name", True),
+    ],
+)
+def test_a_key_that_only_names_a_run_is_no_difference(keys, is_reported):
+    steps = [run(arm, n, **dict.fromkeys(keys.split(), f"x/{n}")) for arm in (LORA, FULL) for n in (1, 2)]
+    assert {each.key for each in findings(steps)} == (set(keys.split()) if is_reported else set())
+
+
+def test_such_a_key_is_still_checked_where_the_study_names_it():
+    study = Form(Kind.STUDY, arms=(Arm("a", (("run_name", "a"),)),), controlled=(Controlled("output_dir", ("out",)),))
+    steps = [run(LORA, 1, run_name="a", output_dir=place) for place in ("out", "elsewhere")]
+    assert [(each.flaw, each.key) for each in findings(steps, study)] == [(Flaw.BROKEN, "output_dir")]
+
+
 def test_a_seed_that_ran_twice():
     assert [finding.flaw for finding in findings([*complete(), run(LORA, 1)])] == [Flaw.REPEATED]
 

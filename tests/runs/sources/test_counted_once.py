@@ -52,6 +52,11 @@ def hours_after(*imports):
         ("id,name,start,hours,gpus", "1,lora,2025-03-14,10,4", "1,full,2025-03-14,5,4", 60),
         ("name,start,hours,gpus", "t,2025-03-14 09:00,1,1", "t,2025-03-14 11:00,1,1", 2),
         ("id,name,hours,gpus,state", "1,lora,5,4,running", "1,lora,10,4,done", 40),
+        ("id,hours,gpus,state", "1,10,4,running", "1,5,4,done", 60),
+        ("id,hours,gpus,state", "1,5,4,done", "1,10,4,running", 60),
+        ("id,start,hours,gpus", "1,2025-03-14,10,4", "1,2025-03-14,5,4", 60),
+        ("Job ID,name,hours,gpus", "1,lora,10,4", "1,full,10,4", 80),
+        ("JobID,JobName,hours,gpus", "1,finetune-+,10,4", "1,finetune-lora,10,4", 40),
     ],
 )
 def test_two_files_with_one_id(header, first, second, hours):
@@ -68,9 +73,9 @@ def test_one_file_under_two_time_zones(zone, header, start):
     assert hours_after(*imports) == 4
 
 
-@pytest.mark.parametrize("gpus", ["1", "4"])
+@pytest.mark.parametrize("gpus", [1, 4, 0, None])
 def test_a_row_with_no_start_still_takes_time(gpus):
-    assert cost(read(f"name,elapsed,gpus\ntrain,10:00:00,{gpus}")).seconds == 36000
+    assert cost(read("name,elapsed\ntrain,10:00:00", gpus=gpus)).seconds == 36000
 
 
 def test_a_remote_licence_is_no_gpu():
@@ -243,6 +248,11 @@ def test_a_wandb_export_with_no_runtime_says_what_to_export(text):
         read(text)
 
 
+def test_a_wandb_export_may_have_its_end_time_in_place_of_created():
+    (step,) = read("Name,Runtime,End Time,Notes,Tags,lr\na,3600,2025-03-14T10:30:00.000Z,-,,0.1", gpus=2)
+    assert (step.start, recorded_gpu_hours(step), step.config) == (1741944600, 2, {"lr": "0.1"})
+
+
 JOB = "JobIDRaw|JobID|Start|End|State|AllocTRES\n4712|4711_1|1741942800|1741953600|COMPLETED|gres/gpu=2"
 
 
@@ -266,9 +276,16 @@ def test_a_wandb_row_that_names_its_job_counts_inside_it(order, column, job, hou
         assert (rows[0].config, rows[0].metrics) == ({"lr": "0.1"}, {"acc": 0.5})
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("day", "hours"), [(14, 6), (15, 10)])
+def test_a_wandb_rows_end_time_shows_that_it_was_resumed_after_its_job(order, day, hours):
+    row = f"Name,Created,Runtime,End Time,gpus,slurm_job_id\na,2025-03-14T09:30Z,7200,2025-03-{day}T11:30Z,2,4712"
+    assert hours_after(*[read(row), read(JOB)][::order]) == hours
+
+
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
-@pytest.mark.parametrize(("runtime", "hours"), [(36000, 20), (7200, 6)])
-def test_a_wandb_row_and_its_job_cost_the_more_of_the_two_in_any_order(order, runtime, hours):
+@pytest.mark.parametrize(("runtime", "hours"), [(36000, 26), (7200, 6)])
+def test_a_wandb_row_that_outlasts_its_job_counts_beside_it_in_any_order(order, runtime, hours):
     row = f"Name,Created,Runtime,gpus,slurm_job_id,acc\na,2025-03-14T09:30:00Z,{runtime},2,4712,0.5"
     texts = (row, JOB, JOB.replace("1741953600|COMPLETED", "Unknown|RUNNING"))
     assert hours_after(*(read(texts[each]) for each in order)) == hours
@@ -283,6 +300,7 @@ def test_an_import_warns_once_of_a_row_that_ran_during_a_job(lab, bench, order, 
     said = "".join(bench.imported(issue, text).err for text in [rows, JOB][::order] * 2)
     assert (bench.listed(issue)["gpu_hours"], said.count("ran at the same time")) == (hours, warnings)
     if warnings:
+        assert "slurm_job_id" in said
         assert lab.agent.cli(*shlex.split(said.split("`")[1])[1:]).code == 0
 
 

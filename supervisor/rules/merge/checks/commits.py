@@ -52,7 +52,7 @@ def _is_wanted(world: World, commit: Commit, skipped: Check) -> bool:
 
 def _counts_itself(world: World, commit: Commit, check: Check) -> bool:
     config = world.config
-    if required_as(world, check):
+    if required_as(world, check) or _stops_a_required_job(world, check):
         return True
     if not (config.every_workflow or config.required_checks is None):
         return False
@@ -64,7 +64,22 @@ def _counts_itself(world: World, commit: Commit, check: Check) -> bool:
     if workflow is None:
         # The file of a workflow that GitHub runs by itself is nowhere. Any other has been deleted since.
         return not check.file or check.event == "dynamic" or not declared(world)
-    return tests_pulls(world, workflow) and not _is_allowed_to_fail(commit, check, workflow)
+    return (bool(workflow.error) or tests_pulls(world, workflow)) and not _is_allowed_to_fail(commit, check, workflow)
+
+
+def is_unstarted(check: Check) -> bool:
+    """Whether it stands for a workflow that failed before its first job."""
+    return bool(check.file) and check.name == check.file
+
+
+def _stops_a_required_job(world: World, check: Check) -> bool:
+    """A file that cannot be read may hold any job."""
+    required = world.config.required_checks
+    if not (required and is_unstarted(check) and (workflow := declared(world).get(check.file))):
+        return False
+    if workflow.error:
+        return not all(any(each.jobs_of(name) for each in declared(world).values()) for name in required)
+    return any(job.surely_reports(name) for job in workflow.jobs.values() for name in required)
 
 
 def _is_allowed_to_fail(commit: Commit, check: Check, workflow: WorkflowFile) -> bool:

@@ -82,7 +82,7 @@ def _gave_way(world: World, pull: Pull, check: Check) -> bool:
         return True
 
     def outcomes(runs: list[Check]) -> set[CheckState]:
-        return {job.outcome for run in runs for job in jobs_in(world, pull, run) if _is_same_job(world, check, job)}
+        return {job.outcome for run in runs for job in jobs_in(world, pull, run) if is_same_job(world, check, job)}
 
     if check.outcome is CheckState.SKIPPED:
         return bool(later) or bool(outcomes([run for run in others if run.source != check.source]) - {*_UNFINISHED})
@@ -92,7 +92,7 @@ def _gave_way(world: World, pull: Pull, check: Check) -> bool:
     return bool(outcomes(again) - {CheckState.SKIPPED})
 
 
-def _is_same_job(world: World, one: Check, other: Check) -> bool:
+def is_same_job(world: World, one: Check, other: Check) -> bool:
     """A job that never started has one check, in place of one for each leg of its matrix."""
     return one.name == other.name or _stands_for(world, one, other) or _stands_for(world, other, one)
 

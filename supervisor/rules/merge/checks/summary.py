@@ -2,6 +2,7 @@
 
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.snapshot import Check, CheckState, Pull
+from supervisor.rules.merge.checks.due import due_after_update
 from supervisor.rules.merge.checks.findings import (
     CheckFinding,
     check_finding,
@@ -90,9 +91,12 @@ def _findings(world: World, pull: Pull) -> list[CheckFinding]:
     elif any(finding.why is Why.CHECK_MISSING for finding in found):
         found += [CheckFinding(Why.RUN_UNAPPROVED, run.file) for run in runs if run.outcome is CheckState.UNAPPROVED]
     if config.every_workflow:
-        found = with_end_to_waiting(
-            world, pull, found + [CheckFinding(Why.CHECK_MISSING, n) for n in not_started(world, pull)]
-        )
+        found += [CheckFinding(Why.CHECK_MISSING, name) for name in not_started(world, pull)]
+    # The earlier heads cost a request, so they are read only once nothing else is awaited.
+    is_awaited = any(not finding.why.is_unproven for finding in found)
+    due = [] if is_awaited else due_after_update(world, pull)
+    if config.every_workflow or due:
+        found = with_end_to_waiting(world, pull, found + due)
     if config.required_checks is None and not found and not any(check.setter for check in counted):
         found += [] if needs_no_check(world, pull) else [CheckFinding(Why.NO_CHECKS, "")]
     failed = {finding.name for finding in found if finding.why is Why.CHECK_FAILED}

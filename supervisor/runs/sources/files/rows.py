@@ -67,6 +67,7 @@ class RowReader:
             end=end,
             gpus=gpus,
             gpu_hours=stated,
+            seconds=seconds if seconds and start is None and not (gpus and stated) else 0,
             exit_code=code if code and state is State.FAILED else None,
             error=word if is_final and state is not State.SUCCEEDED else "",
             config=self.values.config(line) if self.values.layout.config else {},

@@ -13,10 +13,10 @@ from supervisor.runs.outputs import as_metrics
 from supervisor.runs.sources.files import cells, columns
 from supervisor.runs.sources.files.columns import ColumnRole
 
-_READ = {"name": "name", "id": "id", "state": "state", "created": "start", "runtime": "seconds"}
+_READ = {"name": "name", "id": "id", "state": "state", "created": "start", "end time": "end", "runtime": "seconds"}
 # W&B's GPU Count is the machine's, whatever the run could see.
 _UNREAD = {"notes", "user", "tags", "sweep", "agent", "group", "job type", "hostname", "description", "commit"}
-_UNREAD |= {"github", "updated", "end time", "gpu count", "gpu type"}
+_UNREAD |= {"github", "updated", "gpu count", "gpu type"}
 _MEASURES = "loss|acc|accuracy|f1|auc|auroc|bleu|rouge\\w*|ppl|perplexity|error|err|score|reward|return|recall|mse|mae"
 _METRIC = re.compile(
     rf".*/.*|(.*[._ -])?({_MEASURES}|rmse|wer|iou|map)([._@-]?(\d+|max|min|mean|best))?", re.IGNORECASE
@@ -28,8 +28,9 @@ _NUMBER = re.compile(r"[-+]?(\d+([\s'’.,]\d+)*[.,]?|[.,]\d+)(e[-+]?\d+)?|[-+]?
 def renamed(names: tuple[str, ...], lines: Iterable[Sequence[str]]) -> tuple[str, ...]:
     """The header in our own names, or as it is if the file is not W&B's, whose runtimes are bare seconds."""
     lower = [name.lower() for name in names]
-    has_own_start = ColumnRole.START in columns.roles(names) and not {"notes", "tags"} <= set(lower)
-    if not {"created", "runtime"} <= set(lower) or has_own_start:
+    # Without both Created and W&B's Notes and Tags, a file with a start of its own is someone's spreadsheet.
+    signs = ("created" in lower) + ({"notes", "tags"} <= set(lower)) + (ColumnRole.START not in columns.roles(names))
+    if signs < 2 or "runtime" not in lower or {"created", "end time"}.isdisjoint(lower):
         return names
     rows = list(lines)
     numeric = {

@@ -1,0 +1,181 @@
+"""Dividing GPU hours between a launch or a Slurm job and the runs inside it.
+
+A job and the runs that fit in it cost the larger of the job's hours and the runs' sum. A run that does not fit costs
+its own hours. Finished records are never lowered, so whichever came first keeps its hours and the rest make up the sum.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+
+from msgspec.structs import replace
+
+from supervisor.model.records import State, Step
+from supervisor.model.relations import Relation
+from supervisor.rules.budget.nesting import recorded_gpu_hours
+from supervisor.runs import identity
+
+MOST_ZONE_SHIFT, _CLOCKS_DIFFER = 26 * 3600, 300  # seconds
+_MOST_HELD = 200
+
+
+def reported_hours(step: Step) -> float | None:
+    """What its source says that it cost, before any division."""
+    return recorded_gpu_hours(step) if step.reported_gpu_hours is None else step.reported_gpu_hours
+
+
+def span(step: Step) -> float | None:
+    return None if step.start is None or step.end is None else step.end - step.start
+
+
+def is_during(at: float, step: Step) -> bool:
+    has_ended = step.state is not State.RUNNING and step.end is not None and at > step.end + _CLOCKS_DIFFER
+    return step.start is not None and step.start - _CLOCKS_DIFFER <= at and not has_ended
+
+
+def named_jobs(step: Step) -> list[identity.Key]:
+    return [key for name in Relation.INSIDE.of(step) if (key := identity.key(name)) and key.source == "slurm"]
+
+
+def launch_of(inner: Step, steps: Mapping[str, Step]) -> Step | None:
+    """The launch that a run was part of, unless the run went on after it and no later launch resumed it."""
+    names = (name for name in Relation.INSIDE.of(inner) if name.startswith(identity.LAUNCHED) and name != inner.id)
+    if not (launch := next((steps[name] for name in names if name in steps), None)):
+        return None
+    last = inner.end if inner.state.final else inner.start
+    if last is None or Relation.SUBMITTED.of(launch) or is_during(last, launch) or last < (launch.start or 0):
+        return launch
+    return launch if any(_is_launch(step) and is_during(last, step) for step in steps.values()) else None
+
+
+def _is_launch(step: Step) -> bool:
+    return step.id.startswith(identity.LAUNCHED)
+
+
+def _gap(job: Step, inner: Step) -> float:
+    if job.start is None or inner.start is None:
+        return 0
+    return max(0, job.start - inner.start, inner.start - job.end if job.end and job.state.final else 0)
+
+
+def _lies_in(at: float | None, job: Step) -> bool:
+    """An unfinished job is known only up to its export."""
+    if at is None or job.start is None or job.end is None:
+        return False
+    return job.start - _CLOCKS_DIFFER <= at <= job.end + _CLOCKS_DIFFER
+
+
+def _most_gpus_at_once(runs: Iterable[Step]) -> float:
+    changes = [
+        change
+        for run in runs
+        if run.gpus and run.start and run.end and run.end - run.start > _CLOCKS_DIFFER
+        for change in ((run.start, run.gpus), (run.end - _CLOCKS_DIFFER, -run.gpus))
+    ]
+    return max(accumulate(gpus for _, gpus in sorted(changes)), default=0)
+
+
+class Division:
+    """`fresh` are reports that are about to be recorded, under the ids of their records."""
+
+    def __init__(self, recorded: Iterable[Step], fresh: Iterable[Step] = ()) -> None:
+        self.old = {step.id: step for step in recorded}
+        self.fresh = {step.id: step for step in fresh}
+        self.steps = self.old | self.fresh
+        jobs: dict[str, list[tuple[identity.Key, Step]]] = defaultdict(list)
+        for step in self.steps.values():
+            for key in identity.keys(step):
+                jobs[key.name].append((key, step))
+        self.claims: dict[str, list[Step]] = defaultdict(list)  # by job: the runs that name it
+        for step in self.steps.values():
+            named = [job for key in named_jobs(step) for other, job in jobs[key.name] if key.may_be(other)]
+            if attempts := [job for job in named if job.id != step.id]:
+                self.claims[min(attempts, key=lambda job: (_gap(job, step), job.id)).id].append(step)
+
+    def _is_proven(self, run: Step, job: Step) -> bool:
+        """A launcher reads its job's id from Slurm, whatever zone the export is in. Other ids may be out of date."""
+        if _is_launch(run):
+            return _gap(job, run) < MOST_ZONE_SHIFT
+        # A match stands that was recorded with no `reported_gpu_hours`, since it cannot be worked out again.
+        old, old_job = self.old.get(run.id), self.old.get(job.id)
+        if not (old and old_job and run.id.startswith(identity.MLFLOW) and old.state.final and old.end == run.end):
+            return False
+        is_held = run.id in Relation.HOLDS.of(old_job) and old_job.reported_gpu_hours is None
+        return is_held or (job.id in Relation.INSIDE.of(old) and reported_hours(old) == 0)
+
+    def _inside(self, job: Step) -> tuple[list[Step], list[Step]]:
+        """The runs that are known to have been in the job, and those whose times and GPUs fit in it."""
+        proven = {run.id: run for run in self.claims[job.id] if self._is_proven(run, job)}
+        begun = [run for run in self.claims[job.id] if run.id not in proven and _lies_in(run.start, job)]
+        # A setting can be copied to a run that goes on beside the job. MLflow's tag is set by the run itself.
+        rows = {run.id: run for run in begun if run.gpus and not run.id.startswith(identity.MLFLOW)}
+        crowd = rows if _most_gpus_at_once(rows.values()) > (job.gpus or 0) + 1e-6 else {}
+        return list(proven.values()), [run for run in begun if _lies_in(run.end, job) and run.id not in crowd]
+
+    def misfits(self) -> list[tuple[Step, Step]]:
+        """Each job, with each run that names it and still costs hours of its own."""
+        pairs = []
+        for job in (self.steps[name] for name in self.claims):
+            inside = {run.id for runs in self._inside(job) for run in runs}
+            apart = (run for run in self.claims[job.id] if run.id not in inside and not _is_launch(run))
+            pairs += [(job, run) for run in apart if run.end and reported_hours(run) != 0 and reported_hours(job)]
+        return pairs
+
+    def _paid(self, step: Step) -> float:
+        """The hours that its record keeps, whatever is recorded now."""
+        old = self.old.get(step.id)
+        return (recorded_gpu_hours(old) or 0) if old and (old.state.final or step.id not in self.fresh) else 0
+
+    def charged(self) -> list[Step]:
+        """The fresh steps, and the records whose share may have changed, each with the hours to record."""
+        # What was divided before costs its whole hours, unless it is divided again below.
+        shares = self.fresh | {
+            step.id: _costing(step, max(step.reported_gpu_hours, self._paid(step)))
+            for step in self.steps.values()
+            if step.reported_gpu_hours is not None
+        }
+        by_name = {name: step for step in self.steps.values() for name in (step.id, *step.aliases)}
+        for step in self.steps.values():
+            if (step.id in self.fresh or _has_no_count(step)) and (launch := launch_of(step, by_name)):
+                hours = self._paid(step)
+                shares[step.id] = replace(_marked(step, launch), gpus=step.gpus if hours else 0, gpu_hours=hours)
+        for name in self.claims:
+            shares |= {step.id: step for step in self._divided(self.steps[name])}
+        return list(shares.values())
+
+    def _divided(self, job: Step) -> list[Step]:
+        if (whole := reported_hours(job)) is None:
+            return []
+        proven, fitting = self._inside(job)
+        inside = [*proven, *fitting]
+        room = left = max(self._paid(job), whole - sum(map(self._paid, inside)))
+        shares = [_marked(replace(run, gpu_hours=self._paid(run)), job) for run in proven if run.id in self.fresh]
+        for run in fitting:
+            unpaid = max(0, (reported_hours(run) or 0) - self._paid(run))
+            shares.append(_marked(_costing(run, self._paid(run) + max(0, unpaid - room)), job))
+            room = max(0, room - unpaid)
+        for run in self.claims[job.id]:
+            # A record of 0 hours cannot become unknown again, so a run that has outgrown its job takes that count.
+            old = self.old.get(run.id)
+            if old and old.state.final and old.gpu_hours == 0 and _has_no_count(run) and run not in inside:
+                shares.append(replace(run, gpus=job.gpus, gpu_hours=(job.gpus or 0) * (span(run) or 0) / 3600))
+        held = (run for run in inside if run.id not in self.fresh and job.id not in Relation.INSIDE.of(run))
+        holds = [Relation.HOLDS.alias(job.id, run.id) for run in held][:_MOST_HELD]
+        job = replace(_costing(job, left), aliases=tuple(dict.fromkeys((*job.aliases, *holds))))
+        return [step for step in (*shares, job) if not _is_launch(step)]
+
+
+def _has_no_count(step: Step) -> bool:
+    return step.state.final and recorded_gpu_hours(step) is None and not _is_launch(step)
+
+
+def _costing(step: Step, hours: float) -> Step:
+    reported = reported_hours(step)
+    if hours == reported and step.reported_gpu_hours is None:
+        return step
+    return replace(step, gpu_hours=hours, reported_gpu_hours=reported)
+
+
+def _marked(step: Step, host: Step) -> Step:
+    """The host's alias goes first, because the last must name the nearest outer step."""
+    return replace(step, aliases=tuple(dict.fromkeys((Relation.INSIDE.alias(step.id, host.id), *step.aliases))))
