@@ -57,7 +57,12 @@ def _first_parents(world: World) -> list[Commit]:
 
 
 def _read(world: World, commits: Iterable[RecentCommit]) -> dict[str, Commit | None]:
-    return {each.sha: world.fact(CommitChecks(each.sha, PUSH_EVENT, world.repo.look)) for each in commits}
+    return {each.sha: pushed(world, each) for each in commits}
+
+
+def pushed(world: World, commit: RecentCommit) -> Commit | None:
+    """A commit of the default branch, with the checks that its push started."""
+    return world.fact(CommitChecks(commit.sha, PUSH_EVENT, world.repo.look))
 
 
 def may_have_failed(repo: Repo, commit: RecentCommit) -> bool:

@@ -1,11 +1,10 @@
 """A re-run can turn the default branch green with no new commit. A task that was left to wait for it goes on."""
 
-from supervisor.model.commits import CommitChecks
 from supervisor.model.snapshot import Check, CheckState, Issue, Pull
 from supervisor.rules.merge.checks.commits import newest_checks
 from supervisor.rules.merge.checks.summary import failed_checks
-from supervisor.rules.merge.checks.workflows import PUSH_EVENT
 from supervisor.rules.notes import claims
+from supervisor.rules.red_main.health import pushed
 from supervisor.rules.world import World
 
 
@@ -17,7 +16,7 @@ def passed_on_default(world: World, task: Issue, pull: Pull) -> list[Check]:
     for recent in world.repo.recent if failed else ():
         if recent.checks is None:
             continue
-        if (commit := world.fact(CommitChecks(recent.sha, PUSH_EVENT, world.repo.look))) is None:
+        if (commit := pushed(world, recent)) is None:
             break
         if same := [each for each in newest_checks(world, commit) if each.name in failed]:
             return [each for each in same if each.outcome is CheckState.SUCCESS and each.end >= failed[each.name]]
