@@ -116,6 +116,11 @@ class Why(StrEnum):
         return self.remedy is Action.HAND_OVER
 
     @property
+    def is_unreviewed(self) -> bool:
+        """Whether a green PR waits for a person to review it and say `merge`."""
+        return self in (Why.NO_REVIEWER, Why.UNTASKED)
+
+    @property
     def invites_merge(self) -> bool:
         """Whether a card offers `merge` despite it: the command stands in for a review, or is the person's own move."""
         if self.remedy is Action.REVIEW:

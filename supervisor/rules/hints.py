@@ -5,7 +5,7 @@ import re
 from supervisor.model.commands import FRIENDLY_SINCE, GRAMMAR, Assent, Command, NearMiss, Verb
 from supervisor.model.config import QUESTION_LABEL
 from supervisor.model.forms import Kind
-from supervisor.model.outlook import Announcement, Asked, News, Reply
+from supervisor.model.outlook import Announcement, Asked, News, PullReport, Reply
 from supervisor.model.reasons import OnMerge, Reason, Why
 from supervisor.model.records import Decision, Notice, Question, Refusal, Topic
 from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
@@ -32,6 +32,7 @@ from supervisor.rules.questions import all_asked, answers, is_from_agent, unansw
 from supervisor.rules.roles import is_approver, is_supervisor
 from supervisor.rules.supervision import is_kind
 from supervisor.rules.trust import decisions, own_comments, records
+from supervisor.rules.waits import stuck
 from supervisor.rules.world import World, per_thread
 
 HINT = "hint"
@@ -158,16 +159,25 @@ def _hold(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason]:
 
 
 def _merges(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason]:
-    """The PRs that waited for nothing but what a plain `merge` gives."""
+    """The PRs that waited for nothing but a person's `merge`."""
     pulls = [thread] if isinstance(thread, Pull) else open_pulls(world, thread)
     return [
-        Reason(Why.NO_ANSWER, pull.number, ("merge",))
+        Reason(Why.NO_ANSWER, pull.number, reply)
         for pull in pulls
-        if (report := pull_report(world, pull)).grant is None
-        and any(reason.why.needs_person for reason in report.reasons)
-        and all(each.why.needs_person or each.why.on_merge is OnMerge.OVERRIDES for each in report.reasons)
-        and was_shown(world, pull, before=comment.at)
+        if (reply := _merge_reply(world, pull_report(world, pull))) and was_shown(world, pull, before=comment.at)
     ]
+
+
+def _merge_reply(world: World, report: PullReport) -> tuple[str, ...]:
+    if report.grant:
+        return ()
+    whys = [reason.why for reason in report.reasons]
+    if any(why.needs_person for why in whys) and all(
+        why.needs_person or why.on_merge is OnMerge.OVERRIDES for why in whys
+    ):
+        return ("merge",)
+    left = stuck.of_pull(world, report)
+    return ("merge_head", report.pull.head) if left and left.why.is_unreviewed else ()
 
 
 def hint_for_label(world: World, thread: Thread) -> Announcement | None:

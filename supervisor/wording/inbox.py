@@ -226,7 +226,7 @@ def _pull(report: PullReport, repo: str) -> Iterator[Item]:
             sentence(reason) for reason in report.reasons if reason.why.is_unproven or reason.why is Why.AWAITS_OBJECTOR
         ]
         yield Item("merge", repo, pull, since, pull.url, ". ".join([text, " ".join(but)]) if but else text, reply)
-    elif unreviewed := [reason for reason in report.stuck if reason.why in (Why.NO_REVIEWER, Why.UNTASKED)]:
+    elif unreviewed := [reason for reason in report.stuck if reason.why.is_unreviewed]:
         is_bare = shown and all(reason.why is Why.NO_VERDICT for reason in report.obstacles)
         reply = f"merge #{pull.number}" + ("" if is_bare else f" @{pull.head[:7]}")
         yield Item("merge", repo, pull, since, pull.url, sentence(unreviewed[0]), reply)

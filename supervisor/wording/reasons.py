@@ -194,6 +194,7 @@ _SENTENCES = {
 _REPLIES = {
     "publish": "To approve {n}, reply `publish`.",
     "merge": "To merge {n}, reply `merge {n}`.",
+    "merge_head": "To merge {n}, reply `merge {n} @{sha}`.",
     "elsewhere": "The open question is on {n}, so reply there.",
     "hold": "To stop {n} until you say `release`, reply `hold`.",
     "budget": "To grant what {n} asks for, reply `continue`.",
@@ -280,7 +281,7 @@ def _particular(reason: Reason, n: str, items: tuple[str, ...]) -> str:
             problem = full_stop(f": {inline(items[1], 300)}" if items[1] else "")
             return f"That is not a command{problem} Start a new comment with {Verb(items[0]).traits.usage}."
         case Why.NO_ANSWER:
-            return _REPLIES.get(items[0], _TO_A_BLOCKER).format(n=n)
+            return _REPLIES.get(items[0], _TO_A_BLOCKER).format(n=n, sha=items[-1][:7])
         case Why.WRONG_PLACE:
             return f"Say `{items[0]}` on {n}." if reason.number else f"`{items[0]}` is for issues. A PR takes `merge`."
         case Why.GATE_NEEDS_WORD:

@@ -226,6 +226,18 @@ def test_an_agents_green_pull_with_no_task_is_listed_with_a_reply_that_works(lab
     assert pull.merged
 
 
+def test_an_assent_on_a_green_pull_with_no_task_gets_a_hint_with_a_reply_that_works(lab):
+    pull = lab.agent.pull()
+    lab.sweep()
+    lab.check(pull)
+    lab.sweep()
+    ((_, _, reply),) = inbox(lab)
+    assert f"reply `{reply}`" in lab.say(pull, "lgtm")
+    assert not pull.merged
+    lab.say(pull, reply)
+    assert pull.merged
+
+
 def test_a_red_pull_with_no_task_is_asked_about_on_itself_until_it_closes(lab):
     pull = lab.agent.pull()
     lab.check(pull, "failure")

@@ -26,6 +26,14 @@ def test_one_bot_account_and_no_reviewers_token(shop, lab):
     assert shop.pull(task).assignees == ["owner"]
 
 
+def test_an_assent_where_no_reviewer_counts_gets_a_hint(shop, lab):
+    task = shop.task(Merge="agent")
+    shop.work(task, SUPERVISOR_REVIEWER_TOKEN="")
+    lab.sweep()
+    pull = shop.pull(task)
+    assert f"reply `merge #{pull} @{pull.head[:7]}`" in lab.say(pull, "lgtm")
+
+
 def test_no_reviewer_at_all(shop, lab):
     task = shop.task()
     assert says_person(lab, task, shop.work(task, WRITE, None)) == ALL
