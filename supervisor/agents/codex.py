@@ -88,8 +88,11 @@ class Codex(Agent):
                     before, memory["total"] = memory.get("total", ModelUsage()), total
                     # A total that falls has started again from nothing.
                     return [total.since(before) if total.tokens >= before.tokens else total]
+            case "thread.started":
+                memory["thread"] = event.get("thread_id")
             case "turn.completed":
-                return [replace(usage, is_total=True) for usage in usage_of(event.get("usage"), _COUNTS)]
+                found = usage_of(event.get("usage"), _COUNTS, id=memory.get("thread"))
+                return [replace(usage, is_total=True) for usage in found]
         return []
 
     def subagent_transcripts(self, transcript: str) -> list[str]:

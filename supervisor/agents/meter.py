@@ -25,9 +25,16 @@ DEAREST = Price(input=30, output=180, cache_read=3, cache_write=60)
 class _Lines:
     """The JSON objects of a stream that arrives in pieces. `memory` is for the CLI that reads them."""
 
-    def __init__(self) -> None:
-        self.rest, self.size = bytearray(), 0
+    def __init__(self, session: str = "") -> None:
+        self.rest, self.size, self.session = bytearray(), 0, session
         self.memory: Json = {}
+        self._latest = 0.0
+
+    def is_before(self, event: Json, moment: float) -> bool:
+        """An event with no time is as old as the latest before it."""
+        own = transcripts.time_of(event)
+        self._latest = max(self._latest, own or 0)
+        return 0 < (own or self._latest) < moment
 
     def add(self, data: bytes) -> list[Json]:
         self.size += len(data)
@@ -56,10 +63,12 @@ class Meter:
         self._tally, self._output = Tally(), _Lines()
         self._sessions: dict[tuple[Headless, str], str] = {}  # each one's transcript, once it is found
         self._files: dict[str, tuple[Headless, _Lines]] = {}
+        self._have_totals: set[Headless] = set()
         self._reports = self._weighed = 0
         self._looked = self._finished = -math.inf
         self._reports_cost = self._is_over = False
-        self._began, self._is_resumed = time.time(), False
+        self._began = time.time()
+        self._resumed: dict[str, ModelUsage | None] = {}  # each session's total before the turn, if it has kept that
         self.has_stopped = False
 
     def follow(self, cli: Headless, session: str) -> None:
@@ -81,12 +90,12 @@ class Meter:
         """What it used in all. `printed` is its output as objects, some of which may have taken several lines."""
         self._take(self._clis, self._output, b"\n")
         self._read_transcripts(look=True)
-        if not self._tally.totals:
-            for cli in self._clis:
+        for cli in self._clis:
+            if cli not in self._have_totals:
                 for place, event in enumerate(printed):
                     self._count(cli, [usage for usage in cli.usage_in(event, {}) if usage.is_total], place)
         calls = list(self._tally.calls.values())
-        return Bill(NOTHING_USED) if self._is_resumed and not calls else self._bill(calls)
+        return Bill(NOTHING_USED) if self._resumed and not (calls or self._totals()) else self._bill(calls)
 
     def last_events(self, cli: Headless) -> list[Json]:
         """The end of its last session's transcript."""
@@ -97,8 +106,10 @@ class Meter:
         for number, event in enumerate(lines.add(data)):
             for cli in clis:
                 usages = cli.usage_in(event, lines.memory)
-                if lines is not self._output and (transcripts.time_of(event) or math.inf) < self._began:
-                    self._is_resumed |= bool(usages)
+                if lines.session and lines.is_before(event, self._began):
+                    for usage in usages:
+                        self._resumed[lines.session] = usage if usage.is_total else self._resumed.get(lines.session)
+                        self._reports += 1
                     continue
                 self._count(cli, usages, (id(lines), lines.size, number))
                 if lines is self._output:
@@ -112,6 +123,8 @@ class Meter:
             self._tally.add(usage, (place, number))
             self._reports += 1
             self._reports_cost |= cli.reports_cost
+            if usage.is_total:
+                self._have_totals.add(cli)
             if len(self._tally.calls) > known:
                 self._finished = -math.inf
 
@@ -121,7 +134,7 @@ class Meter:
             for (cli, session), known in self._sessions.items():
                 main = self._sessions[cli, session] = known or cli.transcript_of(session, self._env)
                 for path in (main, *cli.subagent_transcripts(main)) if main else ():
-                    self._files.setdefault(path, (cli, _Lines()))
+                    self._files.setdefault(path, (cli, _Lines(session)))
         for path, (cli, lines) in self._files.items():
             # The agent can write here, and a pipe in a transcript's place would block for ever.
             if os.path.isfile(path):
@@ -145,8 +158,9 @@ class Meter:
         return bill.used[Unit.DOLLARS] >= left.dollars
 
     def _totals(self) -> list[ModelUsage]:
-        """Those of a resumed session include its earlier turns."""
-        return [] if self._is_resumed else list(self._tally.totals.values())
+        """Those of a resumed session include its earlier turns, so they are of no use unless those can be taken off."""
+        pairs = ((total, self._resumed.get(total.id, ModelUsage())) for total in self._tally.totals.values())
+        return [total.since(before) for total, before in pairs if before is not None]
 
     def _bill(self, calls: Sequence[ModelUsage]) -> Bill:
         """Its own totals are believed where they have its cost, or more tokens than the calls that were seen."""

@@ -30,7 +30,8 @@ class ModelUsage(Struct, frozen=True):
         return self.input + self.output
 
     def since(self, earlier: "ModelUsage") -> "ModelUsage":
-        return replace(self, **{name: max(0, getattr(self, name) - getattr(earlier, name)) for name in COUNTS})
+        counts = {name: max(0, getattr(self, name) - getattr(earlier, name)) for name in COUNTS}
+        return replace(self, **counts, dollars=self.dollars and max(0, self.dollars - (earlier.dollars or 0)))
 
 
 def usage_of(counts: Any, names: tuple[str, ...], model: object = "", id: object = "") -> list[ModelUsage]:

@@ -61,6 +61,46 @@ def test_a_command_that_prints_cursors_result_is_counted_with_its_cached_tokens(
     assert (run.bill.used, run.reply.text) == (Amounts(tokens=9235, dollars=0.15), "Done.\nBye.")
 
 
+def spent(tokens, kind="result", session="s"):
+    """Claude Code's total, at a dollar for 100 tokens."""
+    used = {"modelUsage": {"m": {"inputTokens": tokens}}, "total_cost_usd": tokens / 100}
+    return {"type": kind, "result": "Done.", "session_id": session, **used}
+
+
+EARLIER = claude("a", 7) | {"timestamp": "2020-01-01T00:00:00Z"}
+LATER = claude("b", 7) | {"timestamp": "2999-01-01T00:00:00Z"}
+
+
+@pytest.mark.parametrize(
+    ("transcript", "printed", "tokens", "dollars"),
+    [
+        ([EARLIER, spent(200, "cost-state"), LATER, spent(900, "cost-state")], [spent(900)], 700, 7),
+        ([EARLIER, spent(200, "cost-state")], [spent(900)], 700, 7),
+        ([EARLIER, spent(200, "cost-state")], [spent(200)], 0, 0),
+        ([EARLIER, spent(200, "cost-state"), LATER], [{"subtype": "init", "session_id": "s"}], 130, 0.13),
+        ([EARLIER, spent(200, "cost-state"), LATER], [spent(330), spent(500, session="other")], 630, 6.3),
+        ([EARLIER, LATER, spent(900, "cost-state")], [spent(900)], 130, 0.13),
+    ],
+    ids=["compacted", "not persisted", "nothing new", "ended", "and another session", "forked"],
+)
+def test_a_resumed_session_pays_for_all_that_its_total_has_grown_by(tmp_path, transcript, printed, tokens, dollars):
+    (folder := tmp_path / ".claude/projects/p").mkdir(parents=True)
+    (folder / "s.jsonl").write_text(lines(*transcript))
+    prices = {"default": Price(input=1000, output=1000)}
+    place = Workplace(worktree=Worktree(str(tmp_path), "", ""), allowed=None, prices=prices)
+    launch = Launch(("cat",), {"PATH": os.defpath, "HOME": str(tmp_path)}, str(tmp_path))
+    used = run_headless(None, "", launch, lines(*printed), place, 60, str(tmp_path / "log")).bill.used
+    assert (used.tokens, used.dollars) == (tokens, pytest.approx(dollars))
+
+
+def test_a_command_that_falls_back_on_another_cli_pays_for_both(tmp_path):
+    gemini = {"session_id": "g", "response": "Done.", "stats": {"models": {"m": {"tokens": {"total": 800}}}}}
+    place = Workplace(worktree=Worktree(str(tmp_path), "", ""), allowed=None)
+    launch = Launch(("cat",), {"PATH": os.defpath, "HOME": str(tmp_path)}, str(tmp_path))
+    output = lines(spent(100)) + json.dumps(gemini, indent=2)
+    assert run_headless(None, "", launch, output, place, 60, str(tmp_path / "log")).bill.used.tokens == 900
+
+
 def test_counts_subagents_and_can_count_up_to_an_earlier_moment(tmp_path):
     transcript = tmp_path / "t.jsonl"
     transcript.write_text(lines(claude("a", 7, "first")))
