@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from supervisor.model.forms import Controlled
 from supervisor.model.records import Setting
-from supervisor.parsing.shell_words import SHELL, shell_words
+from supervisor.parsing.shell_words import MOST_NESTED, is_before_a_line, shell_words
 
 _NUMBER = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _INTEGER = re.compile(r"[-+]?\d{1,100}", re.ASCII)
@@ -178,7 +178,7 @@ def commands(line: str, depth: int = 0) -> Iterator[list[str]]:
         if word is None:
             yield words
             words = []
-        elif depth < 3 and len(words) > 1 and re.fullmatch(r"-\w*c", words[-1]) and any(map(SHELL.fullmatch, words)):
+        elif depth < MOST_NESTED and is_before_a_line(words):
             yield from commands(word, depth + 1)
         else:
             words.append(word)

@@ -1,14 +1,20 @@
 """A command line's words. Unlike shlex, this knows newlines, redirections, subshells and a quoted `;` or `#`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 SHELL = re.compile(r"(.*/)?(ba|da|z|k)?sh")
+MOST_NESTED = 3  # shells, one inside another, whose lines are read
 _PIECE = re.compile(
     r"""(?P<space>[^\S\n]+)|(?P<operator>&?[<>]+[&|]?)|(?P<end>[;&|\n]+)|'(?P<single>[^']*+)'"""
     r"""|"(?P<double>(?>(?:[^"\\]|\\.)*))"|\\(?P<escaped>.)|[^\s;&|<>()'"\\#]+|.""",
     re.DOTALL,
 )
+
+
+def is_before_a_line(words: Sequence[str]) -> bool:
+    """Whether a shell takes the next word for a command line, as after `timeout 1h bash -ec`."""
+    return len(words) > 1 and bool(re.fullmatch(r"-\w*c", words[-1])) and any(map(SHELL.fullmatch, words))
 
 
 def shell_words(line: str) -> Iterator[str | None]:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -40,8 +41,10 @@ class Plan(Struct, frozen=True):
     controlled: tuple[Controlled, ...] = ()
     declared: tuple[str, ...] = ()  # the keys that the study names
 
-    def declares(self, key: str) -> bool:
-        return canonical_key(key) in map(canonical_key, self.declared)
+    def without_labels(self, config: Mapping[str, Any], is_label: Callable[[str], bool]) -> dict[str, Any]:
+        """Leaves out the keys that only name the run or say where it wrote, unless the study names them."""
+        declared = {canonical_key(key) for key in self.declared}
+        return {key: value for key, value in config.items() if canonical_key(key) in declared or not is_label(key)}
 
 
 def notes_path(folder: Path, task: str = "") -> Path:

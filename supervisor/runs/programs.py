@@ -6,7 +6,7 @@ from itertools import dropwhile, groupby, takewhile
 
 from msgspec import Struct
 
-from supervisor.parsing.shell_words import SHELL, shell_words
+from supervisor.parsing.shell_words import MOST_NESTED, SHELL, is_before_a_line, shell_words
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 # ROCm's runtime picks devices by `ROCR`. HIP then picks among those, by the first of `HIP` that is set.
@@ -93,9 +93,9 @@ def programs(line: str, outer: Sequence[Chosen] = ({},), depth: int = 0) -> Iter
 
 
 def _started_by(words: list[str], choices: list[Chosen], depth: int) -> Iterator[Program]:
-    launchers = before_python(words) if depth < 3 else []
-    option = next((at for at, word in enumerate(launchers, 1) if re.fullmatch(r"-[a-z]*c", word)), 0)
-    if 0 < option < len(words) and any(map(SHELL.fullmatch, words[:option])):
+    launchers = before_python(words) if depth < MOST_NESTED else []
+    option = next((at for at in range(len(launchers) + 1) if is_before_a_line(launchers[:at])), 0)
+    if 0 < option < len(words):
         yield Program(words[:option], ())
         yield from programs(words[option], choices, depth + 1)
         return

@@ -177,8 +177,7 @@ class _Reading:
         else:
             traces = replace(self._traces, controlled=self.plan.controlled)
             found = self._discovered(lambda tracker: tracker.config(traces))
-        places = {key for key, value in found.items() if self._is_where_it_wrote(key, value)}
-        return {key: value for key, value in found.items() if key not in places or self.plan.declares(key)}
+        return self.plan.without_labels(found, lambda key: self._is_where_it_wrote(key, found[key]))
 
     def _stated_config(self) -> Values:
         """A file that was there before is an input, or what an earlier run left. Only a run's success tells which."""

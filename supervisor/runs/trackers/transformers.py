@@ -70,8 +70,8 @@ def _arguments(path: Path) -> Values:
 
 
 def _settings(plain: Values, plan: Plan) -> Values:
-    public = (key for key, value in plain.items() if value is not None and key[0] != "_")
-    kept = (key for key in public if plan.declares(key) or not is_label(key))
+    public = {key: value for key, value in plain.items() if value is not None and key[0] != "_"}
+    kept = plan.without_labels(public, is_label)
     # In the arguments that it logs, a token is a placeholder such as `<HUB_TOKEN>`.
     return flatten({key: plain[key] for key in kept if plain[key] != f"<{key.upper()}>"})
 
