@@ -13,8 +13,11 @@ _PIECE = re.compile(
 
 
 def is_before_a_line(words: Sequence[str]) -> bool:
-    """Whether a shell takes the next word for a command line, as after `timeout 1h bash -ec`."""
-    return len(words) > 1 and bool(re.fullmatch(r"-\w*c", words[-1])) and any(map(SHELL.fullmatch, words))
+    """Whether a shell takes the next word for a command line, as after `bash -ec`, but not `bash train.sh -c`."""
+    if not (words and re.fullmatch(r"-\w*c", words[-1])):
+        return False
+    last = next((word for word in reversed(words) if SHELL.fullmatch(word) or word.endswith(".sh")), "")
+    return bool(SHELL.fullmatch(last))
 
 
 def shell_words(line: str) -> Iterator[str | None]:

@@ -64,6 +64,8 @@ def test_a_line_is_split_as_the_shell_splits_it(line, words):
         ("t lr=1>log", {"lr": "1"}),
         ("t --bos '<s>' --quiet >log", {"bos": "<s>"}),
         ("seq 2 | xargs -I{} t --seed {} --lr 1", {"lr": "1"}),
+        ("bash train.sh -c base.yaml --lr 0.5", {"lr": "0.5"}),
+        ("bash in_env.sh bash -o pipefail -c 't --lr 0.5'", {"lr": "0.5"}),
         ("seq 2 | xargs -I % sh -c 't --seed % --lr 1'", {"lr": "1"}),
         ("parallel t --seed {1} --lr 1 ::: 1 2", {"lr": "1"}),
         ("t +experiment=x model@net=big", {"experiment": "x", "model@net": "big"}),
