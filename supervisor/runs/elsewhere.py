@@ -73,9 +73,11 @@ def _asked_of_slurm(line: str) -> int:
     """The GPUs that the largest of the line's jobs takes at the least."""
     jobs = [components(leading_options(words)) for words in calls(line, "srun|salloc")]
     for words in calls(line, "sbatch"):
-        options = leading_options(words)
-        script = "".join(words[len(options) :][:1])
-        jobs.append(components_of(script, directives_of(Path(script)), options, os.environ))
+        # After a switch such as `--parsable`, the script looks like an option's value.
+        end = len(leading_options(words))
+        end = next((at for at, word in enumerate(words[:end]) if directives_of(Path(word))), end)
+        script = "".join(words[end:][:1])
+        jobs.append(components_of(script, directives_of(Path(script)), words[:end], os.environ))
     by_submitit = _SUBMITIT_GPUS.findall(line) if _SUBMITIT.search(line) else []
     return max((*(sum(map(least_gpus, job)) for job in jobs), *map(int, by_submitit)), default=0)
 

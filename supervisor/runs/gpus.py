@@ -16,6 +16,7 @@ from supervisor.runs.programs import (
     VARIABLE,
     VISIBLE,
     Chosen,
+    before_python,
     calls,
     programs,
     runs_side_by_side,
@@ -28,10 +29,10 @@ _WRITTEN_OUT = re.compile(r"(\s*(-?\d+|(GPU|MIG)-[\w/-]+)\s*(,|$))*|(?i:none|NoD
 _WIDENS = re.compile(
     rf"\b(?:unset|env|for|read)\s(?:[\w\s-]|--unset=){{0,200}}?{VARIABLE}(?![=\w])"
     r"|\benv\s+(?:-i?|--ignore-environment)\s"
-    # These options override the variables.
-    r"|\bdeepspeed\s(?:(?!\.py\s)[^;&|]){0,500}?(?<=\s)(?:--(?:include|exclude|num_gpus|num_nodes)|-[ie])[=\s]"
+    # This option overrides the variables, as do those below.
     r"|\baccelerate[\s-]launch\s(?:(?!\.py\s)[^;&|]){0,500}?--gpu[-_]ids[=\s]"
 )
+_DEEPSPEED_PICKS = re.compile(r"(--(include|exclude|num_gpus|num_nodes)|-[ie])(=|$)")
 
 
 def _choices(line: str) -> list[Chosen]:
@@ -41,7 +42,9 @@ def _choices(line: str) -> list[Chosen]:
 def may_see_any(line: str) -> bool:
     """Whether the line takes away the variables that hide GPUs, or sets them to something that is not known yet."""
     values = (value for chosen in _choices(line) for value in chosen.values())
-    return bool(_WIDENS.search(line)) or not all(map(_WRITTEN_OUT.fullmatch, values))
+    options = (word for words in calls(line, "deepspeed") for word in before_python(words))
+    is_widened = _WIDENS.search(line) or any(map(_DEEPSPEED_PICKS.match, options))
+    return bool(is_widened) or not all(map(_WRITTEN_OUT.fullmatch, values))
 
 
 def keeps_to_its_devices(line: str) -> bool:

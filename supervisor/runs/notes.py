@@ -25,6 +25,7 @@ class RunNote(Struct, frozen=True):
     path: str = ""
     python: str = ""
     data: dict[str, Any] = {}
+    pid: int = 0
 
 
 class Plan(Struct, frozen=True):

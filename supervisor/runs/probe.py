@@ -26,7 +26,7 @@ CHECKOUT, UNMERGED = "SUPERVISOR_CHECKOUT", "SUPERVISOR_UNMERGED"
 SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".wandb")
 MOST_FILES_IN_A_FOLDER = 200  # a data set may be a million JSON files
 _noted: dict[tuple[str, str], set[str]] = {}
-_gpus: set[tuple[str, str]] = set()
+_gpus: dict[tuple[int, str], str] = {}  # what each process last set each variable to
 _logged: dict[tuple[str, str], dict[str, set[str]]] = {}  # for each part and run of MLflow's, the keys noted so far
 
 
@@ -62,9 +62,9 @@ def _note_file(kind: str, path: Any) -> None:
 
 def _note_gpus(name: str, value: str) -> None:
     """From outside, a process shows only the environment that it started with."""
-    if name.endswith("_VISIBLE_DEVICES") and (name, value) not in _gpus:
-        _gpus.add((name, value))
-        note("gpus", data={name: value})
+    if name.endswith("_VISIBLE_DEVICES") and _gpus.get((pid := os.getpid(), name)) != value:
+        _gpus[pid, name] = value
+        note("gpus", pid=pid, data={name: value})
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:

@@ -49,15 +49,19 @@ class BatchJob(Struct, frozen=True):
             for asked, nodes in self.components
             if sbatch_options.least_gpus(asked) or sbatch_options.takes_whole_nodes(asked, nodes)
         ]
-        return None if not counts or None in counts else sum(filter(None, counts))
+        return None if not (counts or self._states_gpus) or None in counts else sum(filter(None, counts))
+
+    @property
+    def _states_gpus(self) -> bool:
+        return any(sbatch_options.requests(asked) for asked, _ in self.components)
 
     @property
     def least_gpus(self) -> int:
         return sum(sbatch_options.least_gpus(asked) for asked, _ in self.components)
 
     def given(self, gpus: int) -> "BatchJob":
-        """It asks for these GPUs, unless it asks for some already."""
-        if not gpus or any(sbatch_options.asks_for_gpus(asked) for asked, _ in self.components):
+        """It asks for these GPUs, unless its own options give a count."""
+        if not gpus or self._states_gpus:
             return self
         (asked, nodes), *others = self.components
         first = (asked | {"gpus": str(gpus)}, nodes)

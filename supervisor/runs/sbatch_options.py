@@ -51,15 +51,15 @@ def _from_words(words: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def asks_for_gpus(asked: Mapping[str, str]) -> bool:
-    return any(name in asked for name in _ASKS_FOR_GPUS) or bool(
-        _listed(asked, "gres") + _listed(asked, "tres-per-task")
-    )
+def requests(asked: Mapping[str, str]) -> list[int]:
+    """The count in each option that is about GPUs. `--gres=gpu:0` says that the job takes none."""
+    own = (_count(asked[name]) for name in _ASKS_FOR_GPUS if name in asked)
+    return [*own, *_listed(asked, "gres"), *_listed(asked, "tres-per-task")]
 
 
 def least_gpus(asked: Mapping[str, str]) -> int:
     """What the options ask for, if the job's tasks all get one node."""
-    return _total({"nodes": "1", **asked}, 0, 0) or int(asks_for_gpus(asked))
+    return _total({"nodes": "1", **asked}, 0, 0) or int(any(requests(asked)))
 
 
 def most_gpus(asked: Mapping[str, str], cluster: Sequence[Node]) -> int | None:
@@ -83,10 +83,10 @@ def takes_whole_nodes(asked: Mapping[str, str], cluster: Sequence[Node]) -> bool
 
 def _total(asked: Mapping[str, str], named: int, known: int) -> int | None:
     nodes, tasks = _nodes(asked, named, known), _most(asked, "ntasks")
-    per_task = _most(asked, "gpus-per-task") or _listed(asked, "tres-per-task")
+    per_task = _most(asked, "gpus-per-task") or sum(_listed(asked, "tres-per-task"))
     per_socket = _most(asked, "gpus-per-socket")
-    per_node = max(_most(asked, "gpus-per-node"), _listed(asked, "gres"))
-    if "gpus" in asked:
+    per_node = max(_most(asked, "gpus-per-node"), sum(_listed(asked, "gres")))
+    if "gpus" in asked and _count(asked["gpus"]):
         total = count_of(asked["gpus"])
         return total and max(total, per_node * _most(asked, "nodes"))
     if per_socket and not _most(asked, "sockets-per-node"):
@@ -118,10 +118,15 @@ def _most(asked: Mapping[str, str], name: str) -> int:
     return count_of(text) or 0
 
 
-def _listed(asked: Mapping[str, str], name: str) -> int:
+def _count(request: str) -> int:
+    """`gpu` or `a100`, with no count, is one."""
+    return 1 if (count := count_of(request)) is None else count
+
+
+def _listed(asked: Mapping[str, str], name: str) -> list[int]:
     """The GPUs in a list such as `gpu:a100:2,tmp:10G` or `gres/gpu=2`."""
     entries = asked.get(name, "").replace("=", ":").split(",")
-    return sum(count_of(entry) or 1 for entry in entries if re.match(r"(gres[:/])?gpu(:|$)", entry))
+    return [_count(entry) for entry in entries if re.match(r"(gres[:/])?gpu(:|$)", entry)]
 
 
 def _named_hosts(asked: Mapping[str, str]) -> set[str]:

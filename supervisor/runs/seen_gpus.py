@@ -22,7 +22,7 @@ class SeenGpus:
 
     def has_risen(self, processes: Sequence[psutil.Process]) -> bool:
         noted = notes.read_notes(notes.notes_path(self.folder), "gpus")
-        groups = [self._choices_of(processes), *([note.data] for note in noted)]
+        groups = [self._choices_of(processes), _set_now(noted, processes), *([note.data] for note in noted)]
         if (seen := max(seen_together(group, self.env) for group in groups)) <= self._most:
             return False
         self._most, before = seen, self.charged
@@ -43,3 +43,11 @@ class SeenGpus:
                 if not is_housekeeping(process.name()):
                     found.append({name: value for name, value in process.environ().items() if name in ALL_VISIBLE})
         return [chosen for chosen in found if not chosen.items() <= self.env.items()]
+
+
+def _set_now(noted: Sequence[notes.RunNote], processes: Sequence[psutil.Process]) -> list[dict[str, str]]:
+    """What each living process last set in `os.environ`, as workers do that take one GPU each."""
+    chosen: dict[int, dict[str, str]] = {process.pid: {} for process in processes}
+    for note in noted:
+        chosen.get(note.pid, {}).update(note.data)
+    return [each for each in chosen.values() if not each.keys().isdisjoint(ALL_VISIBLE)]

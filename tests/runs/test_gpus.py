@@ -45,6 +45,10 @@ from tests.runs.test_job_script import Cluster
         ("mpirun --host=localhost,127.0.0.1 python t.py", 4),
         ("CVD=0 python t.py && rsync -a -e ssh out a:out", 1),
         ("Rscript t.R --out results/ssh", 4),
+        ("CVD=0 python t.py --deepspeed zero.json --num_gpus 1", 1),
+        ("CVD=0 python t.py --strategy deepspeed --num_nodes 1", 1),
+        ("CVD=0 python t.py --deepspeed zero.json -e 3", 1),
+        ("taskset -c 0-7 bash -c 'CVD=0 python t.py'", 1),
     ],
 )
 def test_a_line_that_chooses_its_own_devices(line, gpus):
@@ -148,6 +152,7 @@ def test_a_run_that_is_charged_for_no_gpu_sees_none(lab, bench):
         ("timeout 60 sbatch job.sh", True),
         ("/usr/bin/env sbatch job.sh", True),
         ("cd x\nsbatch job.sh", True),
+        ("taskset -c 0 bash -c 'sbatch job.sh'", True),
         ("parallel 'sbatch {}' ::: a.sh", True),
         ("mkdir sbatch && uv run t.py --launcher sbatch", False),
         ("sbatch --wait job.sh", False),
@@ -177,6 +182,9 @@ def test_a_line_that_submits_a_job_is_the_agents_to_correct(lab, bench):
         "salloc -G8 srun t",
         "sbatch -W --gpus 8 job.sh",
         "sbatch --wait eight.sh",
+        "sbatch --wait --parsable eight.sh",
+        "sbatch --wait -p gpu --no-requeue eight.sh a",
+        "id=$(sbatch -W -Q eight.sh)",
         "timeout 2h srun -N2 --gres gpu:4 ./t --gpus 99",
         "srun -G4 : -G4 t",
         "python t.py -m hydra/launcher=submitit_slurm hydra.launcher.gpus_per_node=8",
@@ -192,6 +200,11 @@ def test_this_machines_gpus_say_nothing_of_a_job_that_the_line_starts(line, tmp_
     require_countable(line, 8)
     with pytest.raises(SupervisorError, match="leave out --devices"):
         Devices(["0", "1"], 2, None, {}).need(line, None)
+
+
+@pytest.mark.parametrize("options", ["--gres=gpu:0 --nodes=40", "--gpus 0", "--gpus-per-node=a100:0"])
+def test_a_line_that_asks_slurm_for_no_gpu_is_free(options):
+    require_countable(f"srun {options} python prepare.py", 0)
 
 
 def test_submitit_is_free_only_where_the_line_says_so():
@@ -233,6 +246,14 @@ def test_a_process_that_sets_its_title_is_told_to_keep_its_environment(bench):
 
 
 SETS_IN_PYTHON = """python3 -c 'import os; os.environ["CVD"] = "%s"'"""
+WORKERS = """python3 -c '
+import os, time
+os.environ["CVD"] = "3"
+for rank in %s:
+    if rank == "parent" or not os.fork():
+        os.environ["CVD"] = "2" if rank == "parent" else rank
+        time.sleep(5)
+        break'"""
 
 
 @pytest.mark.slow
@@ -243,8 +264,10 @@ SETS_IN_PYTHON = """python3 -c 'import os; os.environ["CVD"] = "%s"'"""
         ("--devices 0", "export CVD=0,1,2; python3 -c 'import time; time.sleep(3)'", 3),
         ("--devices 0", SETS_IN_PYTHON % "0,1,2,3,4,5", 4),
         ("--gpus 1", SETS_IN_PYTHON % "1,2,3", 1),
+        ("--devices 0", WORKERS % '["0", "1", "parent"]', 3),
+        ("--devices 0", WORKERS % '["2", "parent"]', 1),
     ],
-    ids=["exported", "exported to Python", "no more than there are", "fewer than it was given"],
+    ids=["exported", "exported to Python", "no more than there are", "fewer than it was given", "workers", "changed"],
 )
 def test_a_script_that_takes_more_gpus_than_it_was_given_is_charged_for_them(bench, options, script, gpus):
     (bench.directory / "t.sh").write_text(script.replace("CVD", "CUDA_VISIBLE_DEVICES"))

@@ -28,6 +28,13 @@ def job(tmp_path, monkeypatch):
         ("--gpus-per-task=2 -n 3", 6),
         ("--gres=gpu:4 -n 8 --ntasks-per-node=4", 8),
         ("--gres=gpumem:8", None),
+        ("--gres=gpu:0 -N4", 0),
+        ("--gpus=0", 0),
+        ("--gpus=0 --gres=gpu:4", 4),
+        ("--gres=gpu:0 --gpus-per-task=2", 2),
+        ("--gres=gpu:0 : -G2", 2),
+        ("--gres=gpu:0 --exclusive", None),
+        ("--gpus-per-node=a100", None),
         ("-G 8 : -n4 : --gres=gpu:2", 10),
         ("-G 1 : --exclusive", None),
         ("--nodelist=n[1-4] --gres=gpu:4", 16),
@@ -71,6 +78,10 @@ def test_gpus_that_depend_on_the_nodes(job, options, gpus, tmp_path, monkeypatch
 
 def test_each_component_has_its_own_directives(job):
     assert job(": -G4", "#SBATCH -G1\n#SBATCH hetjob\n#SBATCH -G2").gpus == 5
+
+
+def test_a_job_that_asks_for_no_gpu_may_be_stated_as_free(job):
+    assert job("", "#SBATCH --gres=gpu:0").least_gpus == 0
 
 
 def test_options_outrank_variables_and_those_directives(job):
