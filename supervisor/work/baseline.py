@@ -1,4 +1,4 @@
-"""Checks that fail before any work is done would cost three turns, and a blocker that blames the agent."""
+"""Checks and hooks that fail without the work would cost three turns, and a blocker that blames the agent."""
 
 import contextlib
 import os
@@ -9,11 +9,15 @@ from msgspec.structs import replace
 from supervisor.model.options import LoopQuestion, Option
 from supervisor.model.policy import Result, StageVerdict
 from supervisor.model.records import Ask
-from supervisor.model.work import Situation
+from supervisor.model.work import Checks, Situation
+from supervisor.parsing.fingerprint import fingerprint
 from supervisor.parsing.old_questions import chosen_option, loop_question
 from supervisor.rules.work import approved_of
+from supervisor.turn_end.gate import run_stages
 from supervisor.work import authorship, prompts, submodules
 from supervisor.work.branch import Branch, set_aside_ref
+from supervisor.work.git_hooks import Rejected
+from supervisor.work.inspection import check_steps
 from supervisor.work.jobs import Jobs
 
 _GITS_OWN = (".gitignore", ".gitattributes", ".gitmodules")
@@ -22,15 +26,17 @@ RETRIES = 2  # each that fails asks again, so a busy default branch must not go 
 
 
 def failure_before_work(jobs: Jobs, found: Situation) -> Result | None:
-    """How the check set fails on the default branch, if the task is not meant to mend it.
-
-    Until its first push, unfinished work follows the default branch, and each commit that it is put on is tried.
-    """
-    branch = jobs.branch
-    if branch.pushed or not (jobs.checks.fixers or jobs.checks.checks) or branch.tree.resolve(_TRIED) == branch.start:
-        return None
+    """How the check set or a hook fails on the default branch, if the task is not meant to mend it."""
     answers = [decision for asked, decision in found.answers if loop_question(asked)[0] == LoopQuestion.FAILS_ALREADY]
-    if (answers and chosen_option(answers[-1]) != Option.TRY_AGAIN) or not _can_put_work_away(branch):
+    if jobs.branch.pushed or (answers and chosen_option(answers[-1]) != Option.TRY_AGAIN):
+        return None
+    return _of_checks(jobs, found) or _of_hook(jobs, found)
+
+
+def _of_checks(jobs: Jobs, found: Situation) -> Result | None:
+    """Until its first push, unfinished work follows the default branch, and each commit that it is put on is tried."""
+    branch, has_checks = jobs.branch, jobs.checks.fixers or jobs.checks.checks
+    if not has_checks or branch.tree.resolve(_TRIED) == branch.start or not _can_put_work_away(branch):
         return None
     inspection = jobs.inspection(found)
     with _without_work(branch):
@@ -44,6 +50,54 @@ def failure_before_work(jobs: Jobs, found: Situation) -> Result | None:
             jobs.send_back(replace(result, summary=prompts.fails_before_work(result.summary)))
     branch.tree.git("update-ref", _TRIED, branch.start)
     return None
+
+
+def _of_hook(jobs: Jobs, found: Situation) -> Result | None:
+    """A hook that has rejected the work is tried without it. The result has no output, which is for the agent alone."""
+    branch, suspect = jobs.branch, jobs.rejections.suspect()
+    if suspect is None or not _can_put_work_away(branch):
+        return None
+    inspection, stand_in = jobs.inspection(found), _stand_in(branch)
+    with _without_work(branch), inspection.ignored.hidden(), submodules.left_as_found(branch.tree):
+        rejection = _rejection_of(branch, suspect.hook, stand_in)
+        if rejection is None or fingerprint(rejection.output) != suspect.fingerprint:
+            return None
+        # The agent may yet mend what its Acceptance needs, unless it has seen that and changed nothing.
+        for step in () if suspect.is_repeat else check_steps(Checks(), found):
+            result = run_stages([step], inspection.place).results[-1]
+            if result.verdict is StageVerdict.FAIL and fingerprint(result.output) == suspect.fingerprint:
+                return None
+    if jobs.lease.interrupted.is_set():
+        return None
+    return Result(StageVerdict.FAIL, f"{rejection.summary} {suspect.sign}", log=rejection.log)
+
+
+def _rejection_of(branch: Branch, hook: str, tree: str) -> Result | None:
+    try:
+        (branch.try_push if hook == "pre-push" else branch.hooks.before_commit)(tree)
+    except Rejected as rejected:
+        return rejected.result
+    return None
+
+
+def _stand_in(branch: Branch) -> str:
+    """A change to no line, since hook managers skip a tool that has no file to read.
+
+    For each type of file in the work, it marks as executable the nearest such file that the work leaves alone.
+    """
+    tree = branch.tree
+    changed = {*tree.changed(branch.start, tree.snapshot())}
+    entries = (entry.split("\t", 1) for entry in tree.names("ls-tree", "-r", "-z", branch.start))
+    others = {path: about for about, path in entries if about.startswith("100644") and path not in changed}
+    marked = []
+    for suffix, path in {os.path.splitext(each)[1]: each for each in sorted(changed)}.items():
+        alike = [other for other in others if os.path.splitext(other)[1] == suffix]
+        if nearest := max(alike, key=lambda other: len(os.path.commonprefix([other, path])), default=""):
+            marked.append(f"{others[nearest].replace('100644', '100755', 1)}\t{nearest}\0")
+    with tree.scratch_index() as env:
+        tree.git("read-tree", branch.start, env=env)
+        tree.git("update-index", "-z", "--index-info", stdin="".join(marked), env=env)
+        return tree.git("write-tree", env=env)
 
 
 def _can_put_work_away(branch: Branch) -> bool:

@@ -274,6 +274,10 @@ class Branch:
     def _worded(self, message: str, tree: str) -> str:
         return self.hooks.message(authorship.signed_off(self.tree, message, self.base, self._identity()), tree)
 
+    def try_push(self, tree: str) -> None:
+        """Raises Rejected if `pre-push` would not pass a commit of this tree that is worded as the last one is."""
+        self._vet(self._commit(tree, self.tree.git("log", "-1", "--format=%B", self.start)))
+
     def _vet(self, commit: str) -> None:
         """Run the `pre-push` hook. Some look at HEAD and not at their input, so the commit is HEAD meanwhile."""
         if commit == self._vetted or not self.hooks.has("pre-push"):

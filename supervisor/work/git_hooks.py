@@ -30,11 +30,13 @@ _ON_MESSAGE = 'f=$(git rev-parse --git-path COMMIT_EDITMSG) && cat >"$f" && "$0"
 class Rejection(Result, frozen=True):
     """Its output may quote a secret, so that is for the agent alone."""
 
+    hook: str = ""  # the one that failed
+
 
 class Rejected(SupervisorError):
-    def __init__(self, summary: str, output: str, log: str = "") -> None:
+    def __init__(self, summary: str, output: str, log: str = "", hook: str = "") -> None:
         super().__init__(summary)
-        self.result = Rejection(StageVerdict.FAIL, summary, excerpt(output), log=log)
+        self.result = Rejection(StageVerdict.FAIL, summary, excerpt(output), log=log, hook=hook)
 
 
 def hooks_folder(tree: Worktree) -> Path:
@@ -117,7 +119,6 @@ class Hooks:
             if name != "post-checkout":
                 Withheld(self._tree).add_rejection(staged, f"{done.errors}\n{stdin * (script is _ON_MESSAGE)}")
             how = "timed out" if done.timed_out else "failed"
-            raise Rejected(
-                self._room.explained(f"The repository's `{name}` hook {how}."), done.cannot_start or done.errors, log
-            )
+            summary = self._room.explained(f"The repository's `{name}` hook {how}.")
+            raise Rejected(summary, done.cannot_start or done.errors, log, name)
         return done.output

@@ -35,6 +35,7 @@ from supervisor.work.crew import Crew
 from supervisor.work.git_hooks import Rejected, Rejection
 from supervisor.work.inspection import Inspection
 from supervisor.work.metering import Turn
+from supervisor.work.rejections import Rejections
 from supervisor.work.screen import Handover
 
 
@@ -58,6 +59,7 @@ class Jobs:
         self.session: Session = lease.session
         self.lease, self.branch, self.crew, self.loop, self.checks, self.tell = lease, branch, crew, loop, checks, tell
         self.failure = self.reply = self.new_title = ""
+        self.rejections = Rejections(branch)
         self._notes: dict[str, str] = {}  # the whole texts of those that are masked on GitHub
         self._trailers = ""  # of the agent's, in the commit that this turn has made
         self.screen, self._is_set_up = branch.screen, False
@@ -71,6 +73,7 @@ class Jobs:
 
     def _turn(self, found: Situation, job: TurnKind) -> Turn:
         self._learn(found)
+        self.rejections.forget()
         return Turn(self.session, found, job, self.screen.to_post)
 
     def _learn(self, found: Situation) -> None:
@@ -286,6 +289,7 @@ class Jobs:
         self.tell(result.summary)
         if isinstance(result, Rejection):
             self.branch.hold_back()
+            self.rejections.add(result, self.new_title)
             self.failure += f"\n\n{prompts.HOW_TO_TITLE}" + prompts.trailers_dropped(self._trailers)
 
     def _feedback(self, found: Situation) -> list[str]:

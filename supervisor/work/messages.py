@@ -28,6 +28,9 @@ NO_ORIGIN = "This clone has no remote named `origin`. Run `supervisor work` in a
 LAGGING = "GitHub does not show what was just written to the PR. Try again."
 OVERTAKEN = "A new Goal, Acceptance or `changes` verdict came during the review, so its verdict was not posted."
 CUT_SHORT = "The Budget ended the turn. Its work is kept."
+HOOK_LACKS_TOOL = "It cannot find a program that it needs."
+HOOK_IS_RED = "It reports the same errors without this task's work."
+HOOK_UNMENDED = "It does so without this task's work too, and the agent found nothing to change."
 UNMETERED = "It reported no tokens, so the turn counts as what it reserved."
 
 
