@@ -138,7 +138,7 @@ class Driver:
         last = last_pull(self.github, branch.name) if branch.pushed or found.task.issue.pulls else None
         if last and last.open:
             if self._lags + 1 == LAG_TRIES:
-                raise SupervisorError(say.unlinked(found.number, last.number))
+                raise SupervisorError(say.unlinked(found.number, last.number, found.repo.default_branch))
             self._wait_for_github()
             return None
         if last and not last.merged and found.turns and not self._was_answered(LoopQuestion.PULL_CLOSED, last.number):

@@ -84,8 +84,11 @@ class Jobs:
         self.screen.base, self.screen.known = self.branch.base, unescape("\n".join([*texts, *labels]))
 
     def park(self, found: Situation) -> None:
-        if local := parking.park(self.branch, found):
-            self.tell(say.not_parked(local))
+        try:
+            if local := parking.park(self.branch, found):
+                self.tell(say.not_parked(local))
+        except Rejected as rejected:
+            self.tell(say.nothing_parked(rejected.result.summary))
 
     def rewrite_notes(self) -> None:
         self._notes = errands.rewrite_notes(self.session, self.lease.number, self._notes, self.screen)

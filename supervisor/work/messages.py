@@ -272,6 +272,10 @@ def not_parked(paths: Sequence[str]) -> str:
     return f"These stay in the worktree, so another machine goes on without them: {listing(paths, 20)}."
 
 
+def nothing_parked(why: str) -> str:
+    return f"{why} The unfinished work stays in the worktree, so another machine goes on without it."
+
+
 def cut_short(unpriced: Sequence[str]) -> str:
     return (
         f"The turn was ended, and its work is kept. No price is known for {listing(unpriced)}."
@@ -295,8 +299,11 @@ def broke_off(name: str, why: str) -> str:
     return f"{name} broke off: {one_line(why, 300).rstrip('.')}."
 
 
-def unlinked(number: int, pull: int) -> str:
-    return f"PR #{pull} is open on the task's branch, but does not close #{number}. Write `Closes #{number}` in it."
+def unlinked(number: int, pull: int, branch: str) -> str:
+    return (
+        f"PR #{pull} is open on the task's branch, but does not close #{number}. Its base must be the default branch, "
+        f"{branch}, and it must say `Closes #{number}`."
+    )
 
 
 def too_many_rounds(rounds: int) -> str:

@@ -47,10 +47,19 @@ def _without(branch: Branch, files: str, paths: set[str]) -> str:
 
 
 def _as_hook_leaves(branch: Branch, files: str, staged: str) -> str:
-    """`pre-commit` may pass the work only because it took something out. Its other changes are undone."""
+    """`pre-commit` may pass the work only because it took something out. Its other changes are undone.
+
+    One that fails because it has mended a file is run again, as after a turn.
+    """
     kept: set[str] = set()
     try:
-        branch.hooks.before_commit(staged)
+        try:
+            branch.hooks.before_commit(staged)
+        except Rejected:
+            now, work = branch.tree.snapshot(), branch.tree.changed(branch.start, staged)
+            if not {*work} & {*branch.tree.changed(files, now)}:
+                raise
+            branch.hooks.before_commit(_without(branch, now, {*branch.tree.changed(staged, now)} - {*work}))
         kept = {*branch.tree.changed(branch.start, staged)}
     finally:
         now = branch.tree.snapshot()
