@@ -10,7 +10,6 @@ from supervisor.model.options import LoopQuestion, Option
 from supervisor.model.policy import Result, StageVerdict
 from supervisor.model.records import Ask
 from supervisor.model.work import Checks, Situation
-from supervisor.parsing.fingerprint import fingerprint
 from supervisor.parsing.old_questions import chosen_option, loop_question
 from supervisor.rules.work import approved_of
 from supervisor.turn_end.gate import run_stages
@@ -60,12 +59,12 @@ def _of_hook(jobs: Jobs, found: Situation) -> Result | None:
     inspection, stand_in = jobs.inspection(found), _stand_in(branch)
     with _without_work(branch), inspection.ignored.hidden(), submodules.left_as_found(branch.tree):
         rejection = _rejection_of(branch, suspect.hook, stand_in)
-        if rejection is None or fingerprint(rejection.output) != suspect.fingerprint:
+        if rejection is None or not suspect.is_like(rejection.output, branch.tree.changed(branch.start, stand_in)):
             return None
         # The agent may yet mend what its Acceptance needs, unless it has seen that and changed nothing.
         for step in () if suspect.is_repeat else check_steps(Checks(), found):
             result = run_stages([step], inspection.place).results[-1]
-            if result.verdict is StageVerdict.FAIL and fingerprint(result.output) == suspect.fingerprint:
+            if result.verdict is StageVerdict.FAIL and suspect.is_like(result.output):
                 return None
     if jobs.lease.interrupted.is_set():
         return None
@@ -92,7 +91,7 @@ def _stand_in(branch: Branch) -> str:
     marked = []
     for suffix, path in {os.path.splitext(each)[1]: each for each in sorted(changed)}.items():
         alike = [other for other in others if os.path.splitext(other)[1] == suffix]
-        if nearest := max(alike, key=lambda other: len(os.path.commonprefix([other, path])), default=""):
+        if nearest := max(alike, key=lambda other: len(os.path.commonpath([other, path])), default=""):
             marked.append(f"{others[nearest].replace('100644', '100755', 1)}\t{nearest}\0")
     with tree.scratch_index() as env:
         tree.git("read-tree", branch.start, env=env)

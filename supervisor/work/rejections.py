@@ -1,6 +1,8 @@
 """Which of a hook's rejections may not be about the work at all."""
 
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -20,7 +22,7 @@ _MISSING = re.compile(
     re.MULTILINE,
 )
 _RED = re.compile(
-    r"\b[1-9]\d* (failed|failing|failures?|errors?)\b|^(#|ℹ) fail [1-9]|^FAILED (\(|\S+::)|^--- FAIL: "  # noqa: RUF001
+    r"\b[1-9]\d* (failed|failing|failures?|errors?)\b|^(#|ℹ) fail [1-9]|^FAILED (\(|\S+::)|^--- FAIL: "
     r"|\w\.\w+(:\d+:\d+|\(\d+,\d+\))",
     re.MULTILINE,
 )
@@ -30,9 +32,15 @@ class Suspect(Struct, frozen=True):
     """`sign` says why, and quotes nothing. `is_repeat` is whether the agent has seen it and changed nothing."""
 
     hook: str
-    fingerprint: str
+    output: str
     sign: str
     is_repeat: bool
+
+    def is_like(self, output: str, given: Sequence[str] = ()) -> bool:
+        """`given` are files that only the other run got. A linter may find in those what it found in the work."""
+        is_about_given = any(name in output and name not in self.output for name in map(os.path.basename, given))
+        is_same = fingerprint(output) == fingerprint(self.output)
+        return is_same and (self.sign == say.HOOK_LACKS_TOOL or not is_about_given)
 
 
 class Rejections:
@@ -43,12 +51,12 @@ class Rejections:
         self._last: tuple[str, ...] = ()
 
     def add(self, rejection: Rejection, title: str) -> None:
-        said = fingerprint(rejection.output)
-        before, self._last = self._last, (rejection.hook, said, self._branch.offered, title)
+        before, self._last = self._last, (rejection.hook, fingerprint(rejection.output), self._branch.offered, title)
         is_repeat = before == self._last
         sign = _sign(rejection.output) or say.HOOK_UNMENDED * is_repeat
         if sign and rejection.hook in ("pre-commit", "pre-push"):
-            write_whole(self._file, msgspec.json.encode(Suspect(rejection.hook, said, sign, is_repeat)))
+            output = rejection.output.encode(errors="replace").decode()
+            write_whole(self._file, msgspec.json.encode(Suspect(rejection.hook, output, sign, is_repeat)))
 
     def suspect(self) -> Suspect | None:
         return msgspec.json.decode(self._file.read_bytes(), type=Suspect) if self._file.exists() else None

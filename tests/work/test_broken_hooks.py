@@ -74,6 +74,7 @@ def test_a_task_whose_acceptance_fails_as_the_hook_does_needs_no_question(shop):
         "{} | grep -q NEWS || { echo 'Error: an entry in NEWS was not found.'; false; }",
         f"test -n \"$({{}})\" && ! grep -r {SECRET} src || {{ echo '1 error'; false; }}",
         "for f in $({}); do grep -q '#' $f && echo \"$f:1:1: a comment\" && exit 1; done; true",
+        "for f in $({}); do grep -q '#' $f && echo $PWD/$f && echo '1 error' && exit 1; done; true",
     ],
 )
 def test_a_hook_that_judges_the_change_causes_no_question(shop, lab, name, script):
