@@ -65,7 +65,8 @@ class Inspection:
             return
         before = self.files.snapshot()
         with self.ignored.hidden():
-            with contextlib.suppress(Rejected):  # As in git, it cannot undo the checkout.
+            # As in git, the hook cannot undo the checkout.
+            with submodules.left_as_found(self.files, self.branch.room.move_planted), contextlib.suppress(Rejected):
                 self.branch.hooks.after_checkout(self.branch.start)
             result = self._run(self.checks.setup)
             self.branch.restore(self.files.snapshot(), before)
@@ -214,7 +215,7 @@ class Inspection:
         """A tool that is missing is not for the agent to mend."""
         if not steps:
             return Result(StageVerdict.PASS, "")
-        with submodules.left_as_found(self.files):
+        with submodules.left_as_found(self.files, self.branch.room.move_planted):
             result = run_stages(steps, self.place).results[-1]
         if result.verdict is StageVerdict.ERROR:
             raise SupervisorError(result.summary)

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +13,8 @@ from supervisor.system.git import WHOLE_DIFF, Worktree, remote_failure
 _GITLINK = "160000"
 # The branches and tags at a submodule's address. Its own remotes and tags can come from anywhere.
 _PUBLISHED = "refs/remotes/supervisor-published"
+# The entries of a reflog that make no commit.
+_ONLY_MOVES = re.compile(r"(clone|checkout|reset):|$")
 
 
 def pinned(tree: Worktree) -> list[str]:
@@ -87,11 +90,15 @@ def unpushed(tree: Worktree, old: str, new: str, signed_in: Mapping[str, str]) -
     def is_pushed(path: str, commit: str) -> bool:
         if not ((module := _checkout(tree, path)) and (address := _address(tree, path))):
             return False
-        fetch = ("fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--", address)
-        refs = (f"+refs/{kind}/*:{_PUBLISHED}/{kind}/*" for kind in ("heads", "tags"))
-        if not (done := module.attempt(*fetch, *refs, env=signed_in)).ok:
-            raise remote_failure(f"-C {path} fetch", done)
-        return bool(module.attempt("for-each-ref", "--count=1", f"--contains={commit}", _PUBLISHED).output)
+        fetch = ("fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules")
+        refs = [f"+refs/{kind}/*:{_PUBLISHED}/{kind}/*" for kind in ("heads", "tags")]
+        # A shallow clone may lack the history that leads from a branch to the commit.
+        for depth in ([], *[["--unshallow"]] * Path(module.git_dir, "shallow").exists()):
+            if not (done := module.attempt(*fetch, *depth, "--", address, *refs, env=signed_in)).ok:
+                raise remote_failure(f"-C {path} fetch", done)
+            if module.attempt("for-each-ref", "--count=1", f"--contains={commit}", _PUBLISHED).output:
+                return True
+        return False
 
     return [path for path, commit in moved.items() if not is_pushed(path, commit)]
 
@@ -102,24 +109,49 @@ def save_work(tree: Worktree, identity: Mapping[str, str]) -> None:
         module.git("stash", "push", "--quiet", "--include-untracked", env=identity)
 
 
+def stage(tree: Worktree, paths: Collection[str]) -> None:
+    """Put the commits that they are at in the index, or `git submodule update` would move them back. Conflicts stay."""
+    settled = {*paths} - {entry.partition("\t")[2] for entry in tree.names("ls-files", "-z", "--unmerged")}
+    tree.git("update-index", "-z", "--stdin", stdin="".join(f"{path}\0" for path in settled if _checkout(tree, path)))
+
+
 @contextlib.contextmanager
-def left_as_found(tree: Worktree) -> Iterator[None]:
-    """What a check writes in a submodule would pass for the agent's edit."""
-    unedited = [module for module in checked_out(tree) if not is_edited(module)]
+def left_as_found(tree: Worktree, move_planted: Callable[[], None]) -> Iterator[None]:
+    """What a check writes in a submodule, or where it moves one, would pass for the agent's change."""
+    heads = {module: module.resolve("HEAD") for module in checked_out(tree)}
+    unedited = [module for module in heads if not is_edited(module)]
+    if heads:
+        stage(tree, pinned(tree))
     yield
+    for module in (each for each in checked_out(tree) if heads.get(each) and each.resolve("HEAD") != heads[each]):
+        module.git("checkout", "--quiet", "--detach", *["--force"] * (module in unedited), heads[module])
+        move_planted()  # This commit can have a submodule where the check has put a repository.
     for module in (each for each in checked_out(tree) if each in unedited and is_edited(each)):
         module.git("reset", "--quiet", "--hard")
         module.git("clean", "--quiet", "--force", "-d")
+
+
+def _ever_pinned(tree: Worktree) -> Iterator[str]:
+    """The commits that the history of HEAD gives the submodules, at any depth."""
+    log = ("--literal-pathspecs", "log", "--root", "--format=", "--raw", "--no-abbrev", "--ignore-submodules=none")
+    for parent in (tree, *checked_out(tree)):
+        if paths := pinned(parent):
+            entries = parent.attempt(*log, "--diff-merges=first-parent", "HEAD", "--", *paths).output.splitlines()
+            yield from (entry.split()[3] for entry in entries if entry[8:14] == _GITLINK)
 
 
 def hold_work(tree: Worktree) -> bool:
     """Whether one has a stash, or a commit that it has ever been at or has a branch for, which no remote has."""
     for directory in git_directories(tree):
         place = (f"--git-dir={directory}", f"--work-tree={directory}")
-        own = tree.attempt(*place, "rev-list", "-1", "--all", "--reflog", "--not", "--remotes")
-        tagged = tree.attempt(*place, "rev-list", "-1", "--all", "--reflog", "--not", "--remotes", "--tags")
-        # A tag that came with the clone need not be on any branch. One that was made here is on a commit made here.
-        made_here = "commit" in tree.attempt(*place, "log", "--walk-reflogs", "--format=%gs").output
-        if not own.ok or tagged.output or (own.output and made_here):
+        own = (*place, "rev-list", "-1", "--ignore-missing", "--stdin", "--all", "--reflog", "--not", "--remotes")
+        if (found := tree.attempt(*own)).ok and not found.output:
+            continue
+        # A tag or a pin that was downloaded need not be on any branch. One that was made here is on a commit made here.
+        reflog = tree.attempt(*place, "log", "--walk-reflogs", "--format=%gs").output.splitlines()
+        if not (found.ok and all(map(_ONLY_MOVES.match, reflog))):
+            return True
+        found = tree.attempt(*own, "--tags", stdin="".join(f"^{commit}\n" for commit in _ever_pinned(tree)))
+        if found.output or not found.ok:
             return True
     return False

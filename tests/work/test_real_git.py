@@ -247,6 +247,47 @@ def test_a_submodule_can_move_to_a_tag_only_if_its_own_address_has_it(shop, lab,
     assert states(task)[0] == ("implement succeeded" if place == "library" else "implement failed")
 
 
+def test_a_check_that_updates_the_submodules_does_not_undo_a_move(shop, library):
+    task = shop.task(Acceptance="git submodule update --init && git -C src/lib log -1 | grep Two")
+    shop.work(task, shop.script(f"{WRITE}; git -C src/lib checkout -q origin/main", ASK), **LOCAL_CLONES)
+    assert git(shop.clone, "rev-parse", f"{shop.pull(task).head}:src/lib") == git(library, "rev-parse", "HEAD")
+
+
+def test_nor_does_a_post_checkout_hook_when_the_work_is_taken_up_again(shop, library):
+    hook(shop, "post-checkout", "git submodule update")
+    shop.work(task := shop.task(), "git -C src/lib checkout -q origin/main; exit 75", **LOCAL_CLONES)
+    shop.work(task, **LOCAL_CLONES)
+    assert git(shop.clone, "rev-parse", f"{shop.pull(task).head}:src/lib") == git(library, "rev-parse", "HEAD")
+
+
+def test_a_move_that_the_setup_or_a_check_makes_is_not_the_agents(shop, library):
+    shop.configure("{checks: [own]}", own="setup: [git submodule update --remote]\nchecks: ['true']")
+    task = shop.task(Acceptance="git submodule update --remote")
+    shop.work(task, **LOCAL_CLONES)
+    assert git(shop.clone, "rev-parse", f"{shop.pull(task).head}:src/lib") == git(library, "rev-parse", "HEAD^")
+
+
+def test_a_shallow_submodule_can_move_to_an_old_commit_and_keeps_no_worktree(shop, lab, library):
+    wanted = git(library, "rev-parse", "HEAD")
+    for _ in range(2):
+        git(library, *COMMIT.split()[1:], "--allow-empty", "-m", "Later")
+    git(shop.clone, "config", "submodule.src/lib.url", library.as_uri())
+    lab.owner.commit("main", {".gitmodules": f"{(shop.clone / '.gitmodules').read_text()}shallow = true\n"})
+    assert shop.work(task := shop.task(), **LOCAL_CLONES).code == 0
+    assert not shop.worktree(task).exists()
+    move = f"cd src/lib; test -e $(git rev-parse --git-path shallow) && git fetch -q origin {wanted}"
+    shop.work(task := shop.task(), shop.script(f"{move}; git checkout -q {wanted}", ASK), **LOCAL_CLONES)
+    assert states(task) == ["implement succeeded", "review succeeded"]
+
+
+def test_a_submodules_commit_is_kept_however_it_was_made_and_though_it_has_a_tag(shop, lab, library):
+    revert = "cd src/lib; git -c user.name=a -c user.email=a@example.com revert --no-edit HEAD; git tag mine"
+    shop.work(task := shop.task(), f"{revert}; git checkout -q HEAD^; {ASK}", **LOCAL_CLONES)
+    lab.owner.close(task, "not_planned")
+    shop.work(task)
+    assert git(shop.worktree(task) / "src/lib", "tag") == "mine"
+
+
 def test_an_ignored_file_in_a_submodule_is_hidden_from_the_checks_and_kept(shop, library):
     write = f"{WRITE}; cd src/lib; echo '*.csv' >> $(git rev-parse --git-path info/exclude); echo 1 > x.csv"
     assert shop.work(shop.task(Acceptance="test ! -e src/lib/x.csv"), write, **LOCAL_CLONES).code == 0

@@ -5,6 +5,7 @@ sees no token that the config holds.
 """
 
 import contextlib
+import hashlib
 import os
 import re
 import secrets
@@ -30,9 +31,13 @@ _SHARED = ("HEAD", "refs", "packed-refs", "reftable", "info")
 _NOT_SHOWN = re.compile(
     r"(credential|http|url|include|includeif|sendemail|imap|gpg|alias)\..*|.*(token|pass|secret|key|sign)[^.]*"
     r"|core\.(sshcommand|askpass|fsmonitor)|extensions\.worktreeconfig"
+    # With either of these, git writes a submodule's config whenever it updates the submodule.
+    r"|core\.worktree|submodule\.recurse"
 )
 _OBJECT_ID = re.compile(r"\b(?!0{40})[0-9a-f]{40,64}\b")
 _MOST_KEPT = 20
+_ENTRIES = ("ls-files", "-z", "--stage")
+_ADD = ("--literal-pathspecs", "add", "--pathspec-from-file=-", "--pathspec-file-nul")
 _USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -40,7 +45,6 @@ class GitView:
     def __init__(self, tree: Worktree, number: int, tell: Callable[[str], None]) -> None:
         self.tree, self._root, self._number, self._tell = tree, Path(tree.root), number, tell
         self._common, self._own = Path(tree.common), Path(tree.git_dir).resolve()
-        self._config = _shown(replace(tree, options=()).names("config", "--list", "-z"))
         alternates = self._common / "objects/info/alternates"
         borrowed = alternates.read_text().splitlines() if alternates.exists() else []
         ignored = tree.attempt("config", "--path", "core.excludesFile").output.strip()
@@ -67,7 +71,8 @@ class GitView:
                 shutil.copy(real, copy / name)
         (copy / "objects/info").mkdir(parents=True)
         (copy / "objects/info/alternates").write_text(f"{_REAL}/objects\n")
-        (folder / "config").write_text(self._config, errors="surrogateescape")
+        config = replace(self.tree, options=()).names("config", "--list", "-z")  # A checkout adds submodules to it.
+        (folder / "config").write_text(_shown(config), errors="surrogateescape")
         hooks, modules = hooks_folder(self.tree), ModuleView(self.tree, own, _REAL)
         mounts = [
             writable(self._common, copy),
@@ -103,14 +108,25 @@ class GitView:
         real = self._own / "index"
         if index.resolve() != index or not index.is_file() or index.read_bytes() == real.read_bytes():
             return
-        if not (listed := self.tree.attempt("ls-files", "-z", env={"GIT_INDEX_FILE": str(index)})).ok:
+        if not (listed := self.tree.attempt(*_ENTRIES, env={"GIT_INDEX_FILE": str(index)})).ok:
             return
-        now, before = set(listed.output.split("\0")), set(self.tree.names("ls-files", "-z"))
+        entries, known = {*listed.output.split("\0")} - {""}, {*self.tree.names(*_ENTRIES)}
+        now, before = _paths(entries), _paths(known)
+        self._keep_staged({entry for entry in entries - known if entry.partition("\t")[2] in before})
         if added := [name for name in now - before if (self._root / name).is_file()]:
-            add = ("--literal-pathspecs", "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
-            self.tree.attempt(*add, stdin="\0".join(added))
+            self.tree.attempt(*_ADD, "--force", stdin="\0".join(added))
         if dropped := {*self.tree.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")} - now:
             self.tree.attempt("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(dropped) + "\0")
+
+    def _keep_staged(self, entries: set[str]) -> None:
+        """A submodule's staged move, and what `git add --renormalize` did. Each is made again from the files."""
+        if entries and (moved := _paths(entries) & {*submodules.pinned(self.tree)}):
+            submodules.stage(self.tree, moved)
+        if files := [name for name in _paths(entries) if (self._root / name).is_file()]:
+            with self.tree.scratch_index(copy=True) as env:
+                self.tree.attempt(*_ADD, "--renormalize", stdin="\0".join(files), env=env)
+                same = entries & {*self.tree.names(*_ENTRIES, env=env)}
+            self.tree.attempt("update-index", "-z", "--index-info", stdin="".join(f"{entry}\0" for entry in same))
 
     def _keep_trailers(self, objects: Path, head: str) -> None:
         if _OBJECT_ID.fullmatch(head) and not self.tree.resolve(f"{head}^{{object}}") and _is_all_plain(objects):
@@ -124,14 +140,36 @@ class GitView:
         shutil.rmtree(objects / "info", ignore_errors=True)
         source = f"--upload-pack=GIT_ALTERNATE_OBJECT_DIRECTORIES={shlex.quote(str(objects))} git upload-pack"
         fetch = ("-c", "protocol.version=2", "fetch", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", source)
-        for commit in [each for each in commits if not self.tree.resolve(f"{each}^{{object}}")][:_MOST_KEPT]:
+        if new := [each for each in commits if not self.tree.resolve(f"{each}^{{object}}")]:
+            self._keep_lfs_objects(objects.parent)
+        for commit in new[:_MOST_KEPT]:
             ref = set_aside_ref(self._number, commit)
             if self.tree.attempt(*fetch, ".", f"{commit}:{ref}", env={"GIT_ALLOW_PROTOCOL": "file"}).ok:
                 self._tell(say.kept_commit(ref))
 
+    def _keep_lfs_objects(self, copy: Path) -> None:
+        """A commit has only pointers to these. Each must have the content that its name says."""
+        for source in copy.glob("lfs/objects/*/*/*"):
+            name = source.name
+            target = self._common / "lfs/objects" / name[:2] / name[2:4] / name
+            with contextlib.suppress(OSError):
+                if _is_plain(source) and not target.exists() and _sha256(source) == name:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source, part := self._common / f"lfs/{secrets.token_hex(8)}.part")
+                    part.replace(target)
+
     def move_planted(self) -> list[str]:
         links = submodules.planted(self.tree)
         return [str(link.rename(f"{self._root}.planted-{secrets.token_hex(4)}")) for link in links]
+
+
+def _paths(entries: set[str]) -> set[str]:
+    return {entry.partition("\t")[2] for entry in entries}
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _is_plain(path: Path) -> bool:

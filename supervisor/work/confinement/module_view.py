@@ -10,7 +10,7 @@ from supervisor.work import submodules
 
 # All that a checkout writes. The rest are links to the real files, which are mounted read-only.
 _COPIED = ("HEAD", "index")
-_NOT_LINKED = (*_COPIED, "logs", "modules", "config.worktree")
+_NOT_LINKED = (*_COPIED, "logs", "modules", "config.worktree", "lfs")
 _HEAD = re.compile(r"(?:ref: )?(refs/heads/[\w./-]+|[0-9a-f]{40,64})\n")
 
 
@@ -28,6 +28,10 @@ class ModuleView:
                     shutil.copy2(entry, copy / name)
                 elif entry.name not in _NOT_LINKED and entry.suffix != ".lock":
                     (copy / name / entry.name).symlink_to(real / name / entry.name)
+            # Git LFS writes in its own folder even for `git status`.
+            for stored in (each.relative_to(self._own) for each in directory.glob("lfs/objects/*/*/*")):
+                (copy / stored).parent.mkdir(parents=True, exist_ok=True)
+                (copy / stored).symlink_to(real / stored)
 
     def __iter__(self) -> Iterator[Path]:
         """Each repository's path in the git directory."""

@@ -5,7 +5,8 @@ import hashlib
 import pytest
 
 from tests.integration.confinement.test_limits import PLANT
-from tests.work.shop import PASS, git, states
+from tests.work.shop import PASS, WRITE, git, states
+from tests.work.test_real_git import COMMIT, LOCAL_CLONES, library  # noqa: F401
 
 SIZE = 21 << 20  # more than a snapshot takes of an untracked file
 
@@ -46,6 +47,31 @@ def test_a_big_file_is_uploaded_and_the_next_task_gets_its_content(shop, store, 
     task = shop.task(Acceptance=has_content)
     result = shop.work(task, "touch src/a.py", PASS, flag, clone=clones[1])
     assert (result.code, task.open) == (0, False), result.out + result.err
+
+
+def test_what_is_set_aside_has_the_content_of_its_files_and_no_object_under_a_false_name(shop, clones):
+    name, false = hashlib.sha256(b"weights").hexdigest(), "0" * 64
+    folder = "$(git rev-parse --git-common-dir)/lfs/objects/00/00"
+    stash = "printf weights > w.bin; git add w.bin; git -c user.name=a -c user.email=a@example.com stash -q"
+    shop.work(shop.task(), f"{stash}; mkdir -p {folder}; echo x > {folder}/{false}; {WRITE}", PASS, "--confine")
+    (ref,) = git(shop.clone, "for-each-ref", "--format=%(refname)", "refs/supervisor/set-aside").split()
+    assert [path.name for path in shop.clone.glob(".git/lfs/objects/*/*/*")] == [name]
+    assert name in git(shop.clone, "show", f"{ref}:w.bin")
+
+
+def test_git_works_in_a_submodule_that_has_lfs_files(shop, lab, library):  # noqa: F811
+    (lab.directory / ".gitconfig").write_text('[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n')
+    git(library, "lfs", "install", "--local")
+    git(library, "lfs", "track", "*.bin")
+    (library / "w.bin").write_text("weights")
+    git(library, "add", ".")
+    git(library, *COMMIT.split()[1:], "-m", "Three")
+    pin = {"src/lib": git(library, "rev-parse", "HEAD")}
+    lab.box.control("commit", login="owner", branch="main", gitlinks=pin)
+    edit = "echo x > src/lib/w.bin && git -C src/lib diff && git -C src/lib checkout w.bin"
+    task = shop.task(Acceptance="grep -x weights src/lib/w.bin && touch src/lib/w.bin && git status")
+    result = shop.work(task, f"{edit} && {WRITE}", PASS, "--confine", **LOCAL_CLONES)
+    assert states(task) == ["implement succeeded", "review succeeded"], result.out + result.err
 
 
 def test_a_repository_of_the_agents_is_not_taken_for_a_big_file(shop, lab):

@@ -137,6 +137,35 @@ def test_a_submodule_can_be_moved_and_its_repository_is_not_written(shop, lab, l
     assert git(shop.clone, "rev-parse", "FETCH_HEAD:src/lib") == git(library, "rev-parse", "HEAD")
 
 
+def test_git_submodule_update_works_and_moves_a_nested_submodule(shop, lab, library):  # noqa: F811
+    git(lab.directory, "clone", "--quiet", library, outer := lab.directory / "outer")
+    git(outer, "submodule", "--quiet", "add", library, "inner")
+    git(outer / "inner", "checkout", "--quiet", "HEAD^")
+    git(outer, *COMMIT.split()[1:], "-am", "Add a library")
+    git(shop.clone, "submodule", "--quiet", "add", outer, "src/outer")
+    git(shop.clone, *COMMIT.split()[1:], "-m", "Add another")
+    git(shop.clone, "push", "--quiet", lab.box.git_url("owner"), "HEAD:main")
+    git(outer / "inner", "checkout", "--quiet", "main")
+    git(outer, *COMMIT.split()[1:], "-am", "Move the library")
+    git(clone := shop.new_clone("second"), "config", "submodule.recurse", "true")
+    update = "git submodule update --init --recursive"
+    first = f"git reset --hard && git -C src/outer checkout -q origin/main && git add src/outer && {update}"
+    task = shop.task(Acceptance=f"{update} && git -C src/outer/inner log -1 | grep Two")
+    shop.work(task, f"{first} && exit 75", PASS, "--confine", clone=clone, **LOCAL_CLONES)
+    result = shop.work(task, update, PASS, "--confine", clone=clone, **LOCAL_CLONES)
+    assert states(task)[1:] == ["implement succeeded", "review succeeded"], result.out + result.err
+    assert git(clone, "rev-parse", f"{shop.pull(task).head}:src/outer") == git(outer, "rev-parse", "HEAD")
+
+
+def test_line_endings_are_renormalized_only_where_the_agent_did_that(shop, lab):
+    lab.owner.commit("main", {"src/a.ini": "a\r\n", "src/b.ini": "b\r\n"})
+    lab.owner.commit("main", {".gitattributes": "* text=auto\n"})
+    agent = r"git add --renormalize src/a.ini; printf 'c\r\n' >> src/b.ini; git add src/b.ini"
+    shop.work(shop.task(Acceptance="true"), agent, PASS, "--confine")
+    git(shop.clone, "fetch", "--quiet", "origin", "main")
+    assert [git(shop.clone, "cat-file", "-s", f"FETCH_HEAD:src/{name}.ini") for name in "ab"] == ["2", "6"]
+
+
 def test_the_loops_git_does_not_obey_a_repository_planted_in_a_submodule(shop, lab, library):  # noqa: F811
     marker = lab.directory / "escaped"
     plant = f"""cd src/lib && git log -1 && rm .git && git init -q && git add y && {COMMIT} -m Mine
@@ -145,6 +174,18 @@ def test_the_loops_git_does_not_obey_a_repository_planted_in_a_submodule(shop, l
     result = shop.work(shop.task(), plant, **LOCAL_CLONES)
     assert "in the place of a submodule" in result.err, result.out + result.err
     assert not marker.exists()
+
+
+def test_nor_one_where_a_submodule_that_a_check_moved_has_a_submodule(shop, lab, library):  # noqa: F811
+    git(library, "update-index", "--add", "--cacheinfo", "160000", git(library, "rev-parse", "HEAD"), "inner")
+    git(library, *COMMIT.split()[1:], "-m", "Add a library")
+    lab.box.control("commit", login="owner", branch="main", gitlinks={"src/lib": git(library, "rev-parse", "HEAD")})
+    marker = lab.directory / "escaped"
+    plant = f"cd src/lib; git checkout -q HEAD^; git init -q inner; cd inner; {PLANT.format(marker)}"
+    lab.owner.commit("main", {"check.sh": plant})
+    shop.configure("{confine: true, max_rounds: 1}")
+    result = shop.work(shop.task(Acceptance="sh check.sh"), **LOCAL_CLONES)
+    assert (marker.exists(), "in the place of a submodule" in result.err) == (False, True), result.out + result.err
 
 
 def test_nor_one_where_the_default_branch_later_puts_a_submodule(shop, lab):
