@@ -280,7 +280,7 @@ def test_a_shallow_submodule_can_move_to_an_old_commit_and_keeps_no_worktree(sho
     assert states(task) == ["implement succeeded", "review succeeded"]
 
 
-def test_a_submodules_commit_is_kept_however_it_was_made_and_though_it_has_a_tag(shop, lab, library):
+def test_a_tagged_revert_in_a_submodule_keeps_the_worktree(shop, lab, library):
     revert = "cd src/lib; git -c user.name=a -c user.email=a@example.com revert --no-edit HEAD; git tag mine"
     shop.work(task := shop.task(), f"{revert}; git checkout -q HEAD^; {ASK}", **LOCAL_CLONES)
     lab.owner.close(task, "not_planned")
