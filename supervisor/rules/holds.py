@@ -17,19 +17,24 @@ from supervisor.rules.world import World, per_world
 @per_world
 def holders(world: World) -> dict[int, tuple[str, float]]:
     """Who holds each held thread, and since when. A `hold` works once it is written, before any sweep has seen it."""
-    found = {}
+    found, released = {}, {}
     for _, decision in decisions(world):
         if decision.choice == Verb.HOLD or decision.holds:
             found[decision.target] = decision.by, decision.at
         elif decision.choice == Verb.RELEASE:
             found.pop(decision.target, "")
+            released[decision.target] = decision.order
     for thread in world.threads.values():
         for comment in unanswered_commands(world, thread):
             parsed = comment.parsed
             if not (isinstance(parsed, Command) and parsed.verb is Verb.HOLD):
                 continue
-            if not (parsed.friendly and may_predate_grammar(world, comment)) and is_approver(world, comment.author):
-                found[parsed.numbers[0] if parsed.numbers else thread.number] = comment.author, comment.at
+            target = parsed.numbers[0] if parsed.numbers else thread.number
+            # Some holds never get a reply, as on a closed PR, and a later `release` lifts those too.
+            if comment.id < released.get(target, 0) or (parsed.friendly and may_predate_grammar(world, comment)):
+                continue
+            if is_approver(world, comment.author):
+                found[target] = comment.author, comment.at
     return found
 
 

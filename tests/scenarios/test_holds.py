@@ -1,5 +1,7 @@
 """What a hold covers."""
 
+import pytest
+
 from tests.lab import Pull
 
 
@@ -45,3 +47,27 @@ def test_a_held_commit_does_not_land_through_a_new_pr(lab):
     assert again.reasons == ["held"]
     lab.say(pull.task, f"release #{pull}")
     assert again.gate == "success"
+
+
+@pytest.mark.parametrize("words", ["hold", "hold please", "@agent hold", "暂停"])
+def test_release_lifts_a_hold_that_came_with_the_closing_of_a_pr(lab, words):
+    pull = lab.ready_pull("agent")
+    lab.owner.comment(pull, words)
+    lab.owner.close(pull)
+    lab.sweep()
+    assert pull.task.reasons == ["held"]
+    lab.say(pull, "release")
+    assert pull.task.reasons == ["ready"]
+
+
+def test_release_lifts_only_the_earlier_holds_on_a_parent_with_no_label(lab):
+    parent = lab.owner.issue(None, body="An epic")
+    task = lab.publish(lab.owner.task(parent))
+    lab.owner.comment(parent, "hold")
+    lab.sweep()
+    assert task.reasons == ["held"]
+    lab.say(parent, "release")
+    assert task.reasons == ["ready"]
+    lab.owner.comment(parent, "hold")
+    lab.sweep()
+    assert task.reasons == ["held"]
