@@ -15,7 +15,9 @@ from supervisor.github.line import read_line
 from supervisor.github.transport import GitHub
 from supervisor.model.errors import SupervisorError
 from supervisor.model.reasons import Action
+from supervisor.model.snapshot import CheckState
 from supervisor.model.work import WATCH, Ending, Situation
+from supervisor.rules.merge.checks.workflows import is_own
 from supervisor.rules.merge.line import in_order
 from supervisor.work.clone import Clone
 from supervisor.work.polling import poll_seconds
@@ -35,6 +37,14 @@ def may_get_a_turn(found: Situation) -> bool:
     if found.pull is None or found.action not in (Action.WAIT, Action.HAND_OVER):
         return False
     return found.pull.waits_in_line or (found.pull.awaits_person and found.repo.config.up_to_date)
+
+
+def _has_ci(found: Situation) -> bool:
+    """If not, only the loop's own trial would test an update. Under `required_checks: []`, no check need come."""
+    checks = found.pull.pull.checks if found.pull and found.repo.config.required_checks != () else ()
+    return any(
+        each.outcome is CheckState.SUCCESS and not is_own(each.file, each.workflow, [each.name]) for each in checks
+    )
 
 
 class WaitingPulls:
@@ -105,8 +115,7 @@ class WaitingPulls:
         if github.now() - self._first[1] < GRACE:
             return
         found = look(self._session, task)
-        # With no CI, only the loop's own trial would test the update.
-        if found.action is Action.MERGE and not found.is_claimed and found.pull and found.pull.pull.checks:
+        if found.action is Action.MERGE and not found.is_claimed and _has_ci(found):
             _, reasons = merging.merge(self._session, first.number, 0, lambda: self._tell(task, "Updated its PR."))
             if not reasons:
                 self._tell(task, f"Merged #{first.number}.")

@@ -1,5 +1,7 @@
 """The loop in the queue."""
 
+import time
+
 import pytest
 
 from tests.lab import CONFIG
@@ -224,6 +226,31 @@ def test_work_next_does_other_work_while_in_line_and_takes_the_turn_during_it(la
         over.touch()
         worker.communicate()
     assert (ahead.merged, shop.pull(second).merged, worker.returncode) == (True, True, 0)
+
+
+def test_a_busy_loop_makes_no_update_that_no_ci_would_test(lab, shop):
+    lab.configure("approvers: [owner]\nagents: [agent]\nrequired_checks: []\nup_to_date: true\n")
+    shop.has_ci = False
+    first, _ = shop.task(Merge="human", Acceptance="test ! -e docs/news.md"), shop.task(Acceptance="true")
+    began, over = lab.directory / "began", lab.directory / "over"
+    worker = shop.start("--next", shop.script(OWN_FILE, f"touch {began}; until test -e {over}; do sleep 0.1; done"))
+    try:
+        until(began.exists)
+        pull = shop.pull(first)
+        head = pull.head
+        lab.check(pull, "skipped", name="relay", workflow="supervisor relay", file="supervisor-relay.yml")
+        move_main(lab)
+        lab.sweep()
+        lab.say(pull, "merge")
+        for _ in range(8):
+            lab.tick(30)
+            time.sleep(1)  # The loop's other thread looks meanwhile.
+            lab.sweep()
+        assert (pull.head, pull.merged) == (head, False)
+    finally:
+        worker.terminate()
+        over.touch()
+        worker.communicate()
 
 
 @pytest.mark.parametrize("still_watches", [True, False])
