@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from supervisor.github.lookups import tolerating
-from supervisor.github.payloads.checks import state_of, workflow_file_of
+from supervisor.github.payloads.checks import as_unstarted, has_failed, state_of, workflow_file_of
 from supervisor.github.payloads.values import Node, login_of, time_of
 from supervisor.github.transport import GitHub
 from supervisor.model.config import ACTIONS_APP, GATE_CONTEXT, Config
@@ -43,11 +43,17 @@ def _with_actions_jobs(github: GitHub, pull: Pull, config: Config) -> Pull:
 
 
 def from_actions(github: GitHub, sha: str, event: str = "") -> tuple[tuple[Check, ...], list[Check]] | None:
-    """A commit's workflow runs, of one event or of all, and their jobs. None if the token may not read Actions."""
+    """A commit's workflow runs, of one event or of all, and their jobs. None if the token may not read Actions.
+
+    With an event, a run that failed before its first job is among the jobs.
+    """
     with tolerating(403, 404):
         path = f"/repos/{{repo}}/actions/runs?head_sha={sha}" + f"&event={event}" * bool(event)
-        runs = tuple(map(_run, github.pages(path, "workflow_runs")))
-        return runs, [job for run in runs for job in _jobs(github, run, "latest")]
+        listed = list(github.pages(path, "workflow_runs"))
+        runs, jobs = tuple(map(_run, listed)), list[Check]()
+        for run, node in zip(runs, listed, strict=True):
+            jobs += list(_jobs(github, run, "latest")) or ([as_unstarted(run)] if event and has_failed(node) else [])
+        return runs, jobs
     return None
 
 

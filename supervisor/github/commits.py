@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from supervisor.github import checks, queries
-from supervisor.github.payloads.checks import check_of, has_failed, workflow_run
+from supervisor.github.payloads.checks import as_unstarted, check_of, has_failed, workflow_run
 from supervisor.github.payloads.threads import described_closes
-from supervisor.github.payloads.values import Node, items, local_number
+from supervisor.github.payloads.values import Node, is_hidden, items, local_number
 from supervisor.github.reader import BATCH_PULLS, PAGE, Reader
 from supervisor.github.transport import GitHub
 from supervisor.model.commits import ALARM_LABEL, Commit, CommitChecks, Origin
 from supervisor.model.config import GATE_CONTEXT
 from supervisor.model.facts import Facts
-from supervisor.model.snapshot import Check, CheckState, Issue, Repo
+from supervisor.model.snapshot import Check, Issue, Repo
 
 
 def read_commits(github: GitHub, needs: Sequence[CommitChecks]) -> Facts:
@@ -35,7 +35,7 @@ def _commit(reader: Reader, need: CommitChecks, node: Node | None) -> Commit:
     suites = {row["checkSuite"]["databaseId"]: row["checkSuite"] for row in seen if "checkSuite" in row}
     failed = (each for each in items(node, "checkSuites") if each["workflowRun"] and has_failed(each))
     jobless = (workflow_run(each) for each in failed if each["databaseId"] not in suites)
-    unstarted = [replace(run, name=run.file, outcome=CheckState.FAILURE) for run in jobless if run.event == need.event]
+    unstarted = [as_unstarted(run) for run in jobless if run.event == need.event]
     commit = Commit(
         sha=need.sha,
         tree=node["tree"]["oid"],
@@ -44,7 +44,8 @@ def _commit(reader: Reader, need: CommitChecks, node: Node | None) -> Commit:
         runs=(*(workflow_run(suite) for suite in suites.values() if suite["workflowRun"]), *unstarted),
         origin=_origin(node, need.sha, reader.repo),
     )
-    if None in rows and (listed := checks.from_actions(reader.github, need.sha, need.event)):
+    is_partial = None in rows or is_hidden(node, "checkSuites")
+    if is_partial and (listed := checks.from_actions(reader.github, need.sha, need.event)):
         shown = {check.id for check in commit.checks}
         return replace(commit, runs=listed[0], checks=(*commit.checks, *(j for j in listed[1] if j.id not in shown)))
     return commit

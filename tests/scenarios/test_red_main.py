@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab import CONFIG, Thread
-from tests.scenarios.queueing import as_app, move_main
+from tests.scenarios.queueing import as_app, move_main, try_merge
 from tests.scenarios.steps import merges, refused
 
 EVERY = "approvers: [owner]\nagents: [agent]\nevery_workflow: true\noptional_checks: [flaky]\n"
@@ -309,6 +309,16 @@ def test_a_workflow_that_prs_must_pass_makes_main_red_if_it_cannot_start(lab, co
     lab.box.control("run", sha=tip(lab), event="push", file=file, conclusion=conclusion)
     lab.sweep()
     assert len(alarms(lab)) == is_red
+
+
+@pytest.mark.parametrize(("conclusion", "whys"), [("startup_failure", ["main_red"]), ("success", [])])
+def test_a_token_that_cannot_read_checks_sees_that_a_workflow_cannot_start(lab, conclusion, whys):
+    lab.owner.commit("main", WORKFLOWS)
+    pull = lab.ready_pull("agent")
+    lab.box.control("accounts", login="agent", fine_grained=True)
+    lab.box.control("run", sha=tip(lab), event="push", file="ci.yml", conclusion=conclusion)
+    lab.sweep()
+    assert (try_merge(lab, pull), pull.merged) == (whys, not whys)
 
 
 def test_a_fix_that_started_the_workflow_mends_main_though_no_ci_follows_it(lab):

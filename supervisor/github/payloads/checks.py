@@ -2,6 +2,8 @@
 
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from supervisor.github.payloads.values import Node, login_of, time_of
 from supervisor.model.config import ACTIONS_APP, WORKFLOWS_DIR
 from supervisor.model.snapshot import Check, CheckState, Status
@@ -49,7 +51,12 @@ def state_of(node: Node) -> CheckState:
 
 
 def has_failed(suite: Node) -> bool:
-    return suite["conclusion"] in ("FAILURE", "STARTUP_FAILURE")
+    return (suite["conclusion"] or "").upper() in ("FAILURE", "STARTUP_FAILURE")
+
+
+def as_unstarted(run: Check) -> Check:
+    """The check that stands for a run that failed before its first job."""
+    return replace(run, name=run.file, outcome=CheckState.FAILURE)
 
 
 def _check_run(node: Node) -> Check:

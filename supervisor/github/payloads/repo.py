@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from supervisor.github.payloads.checks import CONCLUSIONS, has_failed
-from supervisor.github.payloads.values import Node, items, login_of
+from supervisor.github.payloads.values import Node, is_hidden, items, login_of
 from supervisor.model.config import Config, MergeMethod
 from supervisor.model.errors import GitHubError, Unreadable
 from supervisor.model.snapshot import CheckState, RecentCommit, Repo
@@ -51,9 +51,12 @@ def _may_be_strict(rules: Node | None) -> bool:
 
 
 def _recent_commits(tip: Node | None) -> tuple[RecentCommit, ...]:
-    """A workflow that cannot start has no job, and so no row in a rollup. Only the tip's suites are worth a point."""
+    """A workflow that cannot start has no job, and so no row in a rollup. Only the tip's suites are worth a point.
+
+    Where they are hidden, the tip may have failed, and the rules read its runs.
+    """
     recent = tuple(map(_recent_commit, items(tip, "history")))
-    if recent and any(map(has_failed, items(tip, "checkSuites"))):
+    if recent and (is_hidden(tip, "checkSuites") or any(map(has_failed, items(tip, "checkSuites")))):
         return (replace(recent[0], checks=CheckState.FAILURE), *recent[1:])
     return recent
 

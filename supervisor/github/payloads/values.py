@@ -31,6 +31,11 @@ def items(node: Node | None, *path: str) -> list[Node]:
     return [item for item in (node or {}).get("nodes") or () if item]
 
 
+def is_hidden(node: Node | None, name: str) -> bool:
+    """Whether the token may not read all of this list."""
+    return node is not None and (not node.get(name) or None in node[name]["nodes"])
+
+
 def local_number(node: Node | None, repo: str) -> int | None:
     """A linked item's number, if it is in this repository."""
     return node["number"] if node and node["repository"]["nameWithOwner"] == repo else None
