@@ -55,11 +55,11 @@ def is_from_agent(asked: Asked) -> bool:
 
 
 def has_lapsed(world: World, asked: Asked) -> bool:
-    """Its cause has gone: the commit that it was about has a successor, or a PR's red checks have passed."""
+    """Its cause has gone: the commit that it was about has a successor, or a PR with red checks is green or closed."""
     if not isinstance(record := asked.comment.record, Ask):
         return False
     if record.head and (pull := world.pulls.get(record.pull)):
-        return pull.head != record.head or (pull.open and not unmet_checks(world, pull))
+        return pull.head != record.head or not (pull.open and unmet_checks(world, pull))
     return bool(record.tip and world.repo.tip) and record.tip != world.repo.tip
 
 

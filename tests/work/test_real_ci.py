@@ -7,6 +7,7 @@ import pytest
 from supervisor.github.index import CLOSED_LATELY
 from supervisor.work import driver
 from supervisor.work.prompts import title_in
+from tests.scenarios.test_revert import reverts
 from tests.work.shop import AGAIN, PASS, WRITE, git, states
 from tests.work.test_dispatch import started, switch_on
 
@@ -102,6 +103,11 @@ def test_a_question_about_a_red_check_lapses_once_a_person_has_mended_it(shop, l
     lab.sweep()
     assert (task.needs_decision, len(started(lab))) == (False, before + 1)
     assert (shop.work(task).code, task.open) == (0, False)
+    lab.sweep()
+    lab.say(task, "revert")
+    lab.check(reverts(lab)[0])
+    lab.sweep()
+    assert lab.publish(task).reasons == ["ready"]
 
 
 def test_a_check_that_asks_for_a_persons_action_costs_no_turn_and_no_commit(shop, lab):
