@@ -157,6 +157,14 @@ def test_a_hosted_agent_is_mentioned_once_for_each_head_and_not_on_hold(lab):
     assert "`owner` asked for changes" in pull.notices[1]
 
 
+def test_a_hosted_agent_is_mentioned_for_a_conflict(lab):
+    lab.configure(f'{CONFIG}mentions: {{agent: "@helper"}}\n')
+    pull = lab.ready_pull(files={"src/a.py": "1\n"})
+    lab.owner.commit("main", {"src/a.py": "2\n"})
+    lab.sweep()
+    assert [each.startswith(f"@helper #{pull} has conflicts") for each in pull.notices] == [True]
+
+
 def test_a_mention_is_repeated_with_a_users_token(lab):
     lab.configure(f'{CONFIG}mentions: {{agent: "@helper"}}\n')
     pull = lab.agent.pull(lab.publish(lab.owner.task()))

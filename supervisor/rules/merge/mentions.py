@@ -12,7 +12,7 @@ from supervisor.rules.trust import notice
 from supervisor.rules.world import World
 
 MENTION_KEY = "mention:"
-_TO_MEND = (Why.CHECK_FAILED, Why.CHANGES_VERDICT, Why.QUEUE_FAILED, Why.QUEUE_CONFLICT)
+_TO_MEND = (Why.CHECK_FAILED, Why.CHANGES_VERDICT, Why.CONFLICTS, Why.QUEUE_FAILED, Why.QUEUE_CONFLICT)
 _STOPS = {Why.PAUSED, Why.HELD, Why.QUESTION_OPEN, Why.TAMPERED, Why.TASK_CLOSED}
 
 
