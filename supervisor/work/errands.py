@@ -26,7 +26,7 @@ from supervisor.parsing.escape import shorten
 from supervisor.system.git import Worktree
 from supervisor.wording.notes import MEMO_LIMIT, memo_name
 from supervisor.work import prompts
-from supervisor.work.masking import MASK, Masking
+from supervisor.work.masking import Masking
 from supervisor.work.screen import HANDOVER_FILE, Handover, Screen
 
 _LONGEST = 4 << 20
@@ -96,9 +96,14 @@ def _masked(errand: _E, masking: Masking) -> _E:
         name: masking.masked(value) if isinstance(value, str) else tuple(map(masking.masked, value))
         for name, value in _texts(errand).items()
     }
-    if isinstance(errand, WriteNote):
-        fields["name"] = PLAN if errand.name == PLAN else str(fields["name"]).replace(MASK, MASK.strip("[]"))
+    if isinstance(errand, WriteNote) and errand.name == PLAN:
+        fields["name"] = PLAN
     return replace(errand, **fields)
+
+
+def _name_of(errand: _Errand) -> str:
+    """A note replaces the last of its name, and a spin-off is dropped if a draft has its title."""
+    return errand.name if isinstance(errand, WriteNote) else errand.title if isinstance(errand, SpinOff) else ""
 
 
 def _screened(errand: Errand, path: str) -> Errand:
@@ -107,6 +112,8 @@ def _screened(errand: Errand, path: str) -> Errand:
     screen = Screen(Worktree.at(handover.root), handover.base, handover.known)
     work = "\n".join(dict.fromkeys(f"{handover.work}\n{screen.written_since(handover.since)}".split("\n")))
     masked = _masked(errand, screen.masking(work))
+    if _name_of(masked) != _name_of(errand):
+        raise Refused(prompts.name_refused(_name_of(masked)))
     if masked != errand:
         handover.work = work.encode(errors="replace").decode()
     if isinstance(errand, AskQuestion):

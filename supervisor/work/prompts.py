@@ -193,6 +193,10 @@ def masked(text: str) -> str:
     return f"It repeats a hook's output, or work that is not on GitHub. Without that, it reads:\n{fenced(text)}"
 
 
+def name_refused(name: str) -> str:
+    return f"Nothing is posted. Try again with another name or title. {masked(name)}"
+
+
 def question_waits(text: str) -> str:
     return (
         f"The question is not posted yet. {masked(text)}\nIf a person can answer that, end your turn, and the loop "

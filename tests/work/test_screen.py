@@ -60,6 +60,19 @@ def test_an_errand_is_masked_before_any_hook_has_seen_the_work_and_a_question_ca
     assert git(shop.worktree(task), "status", "--porcelain") == "?? src/"
 
 
+@pytest.mark.parametrize(
+    "errand", ["note write $SUPERVISOR_TASK --name {} 'On part {}.'", "spin-off $SUPERVISOR_TASK {} --goal 'Part {}.'"]
+)
+def test_a_name_that_would_be_masked_is_refused_so_that_two_do_not_become_one(shop, errand):
+    hook(shop, "pre-commit", "true")
+    tries = [
+        f"{SUPERVISOR} {errand.format(name, part)} || {SUPERVISOR} {errand.format(part, part)}"
+        for name, part in (("lexer", "alpha"), ("parser", "beta"))
+    ]
+    assert shop.work(shop.task(), f"{WRITE}; touch src/lexer.py src/parser.py; {'; '.join(tries)}").code == 0
+    assert all(f"art {part}." in posted(shop) for part in ("alpha", "beta"))
+
+
 def test_after_a_rejection_no_title_body_or_finding_has_it_and_the_agent_still_gets_the_finding(shop):
     hook(shop, *SCANS["staged"])
     titled = f"{WRITE}; echo 'PR-Title: Drop {NAME}'"
