@@ -156,7 +156,8 @@ def submodule_work(paths: Sequence[str]) -> str:
     return (
         f"These submodules have changes or commits that exist only on this machine: {listing(paths)}. The loop does "
         "not push to a submodule's repository. Put each back on a commit that its remote has, with no edits, or ask "
-        "with `supervisor ask` for the change to be made there."
+        "with `supervisor ask` for the change to be made there. If you moved one that has submodules of its own, run "
+        "`git submodule update --init --recursive` in it, and remove those that it no longer has."
     )
 
 
