@@ -57,7 +57,8 @@ def _of_hook(jobs: Jobs, found: Situation) -> Result | None:
     if suspect is None or not _can_put_work_away(branch):
         return None
     inspection, stand_in = jobs.inspection(found), _stand_in(branch)
-    with _without_work(branch), inspection.ignored.hidden(), submodules.left_as_found(branch.tree):
+    modules = submodules.left_as_found(branch.tree, branch.room.move_planted)
+    with _without_work(branch), inspection.ignored.hidden(), modules:
         rejection = _rejection_of(branch, suspect.hook, stand_in)
         if rejection is None or not suspect.is_like(rejection.output, branch.tree.changed(branch.start, stand_in)):
             return None
