@@ -75,7 +75,10 @@ def parse_judgement(reply: str, material: str = "", seal: str = "") -> JudgeRepl
         raise Unreadable("its verdict is only quoted" if quoted else "its reply does not end with `VERDICT: PASS|FAIL`")
     copied = _has_pass(material) if ends else PASSING_JSON.search(material)
     if judgement.passes and copied and not (seal and seal in (lines[-1] if ends else json.dumps(data))):
-        raise Unreadable("its PASS may be quoted from the work under review, which holds the same words")
+        raise Unreadable(
+            "its PASS may be quoted from the work under review, which holds the same words. "
+            "It must add the word that the prompt asks for"
+        )
     return judgement
 
 

@@ -324,7 +324,7 @@ def ci_unmended(names: Sequence[str], head: str) -> str:
 
 def fails_already(branch: str, summary: str, lapses: bool) -> str:
     again = f". Once {branch} has moved, they are tried again with no answer" * lapses
-    return f"the checks already fail on {branch}, before any work. {one_line(summary, 300).rstrip('.')}{again}"
+    return f"the checks already fail on {branch}, without the agent's work. {one_line(summary, 300).rstrip('.')}{again}"
 
 
 def commit_message(title: str, why: str = "", trailers: str = "") -> str:

@@ -23,7 +23,7 @@ def test_a_hook_that_fails_whatever_the_change_is_asked_about_after_one_turn(sho
     task, agent = shop.task(), shop.script(WRITE)
     result = shop.work(task, agent)
     assert (result.code, len(agent.prompts), len(task.records("ask"))) == (2, 1, 1)
-    assert f"{ASKED}, before any work. The repository's `{name}` hook failed" in result.out
+    assert f"{ASKED}, without the agent's work. The repository's `{name}` hook failed" in result.out
     assert "zebra" not in str([task.comments, result.out, result.err])
     assert "supervisor" not in git(shop.clone, "ls-remote", "origin")
     assert git(shop.worktree(task), "status", "--porcelain") == "?? src/a.py"
