@@ -22,7 +22,8 @@ def _streak(history, question, since):
     ]
     if topic_of(question) == "verdicts":
         given = [c for pull in pulls for c in history.on(pull.number) if c.verdict and c.author in (OWNER, REVIEWER)]
-        causes = [(c.turn, c.thread) for c in given if c.verdict.now[0] == "changes"]
+        # They add up over a task's PRs, so that opening a new one resets nothing.
+        causes = [(c.turn, "changes") for c in given if c.verdict.now[0] == "changes"]
     else:
         heads = {head for pull in pulls for head in pull.head.during(0)}
         causes = [(turn, log) for turn, head, log in history.red_jobs if head in heads]
