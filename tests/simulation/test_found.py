@@ -216,3 +216,15 @@ def test_a_run_under_way_still_counts_once_its_issue_has_lost_its_label_its_card
     actors.sweep()
     assert actors.launch(other, 8) not in actors.launched
     assert actors.launch(other, 2) in actors.launched
+
+
+def test_three_objections_over_two_prs_of_a_task_are_asked_about(actors):
+    task = actors.open_issue(OWNER, "code", Terms())
+    for count in (1, 2):
+        pull = actors.open_pull([task], {"src/a.py": f"{count}\n"})
+        for _ in range(count):
+            actors.verdict(REVIEWER, pull, "changes", pull.head.now)
+    actors.sweep()
+    assert "verdicts" in [
+        each.record.get("topic") for each in actors.history.on(task.number) if each.type == "question"
+    ]
