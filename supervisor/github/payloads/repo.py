@@ -40,14 +40,14 @@ def repo_of(data: Node, name: str) -> Repo:
         tip=(branch.get("target") or {}).get("oid", ""),
         workflows=(node["workflows"] or {}).get("oid", ""),
         recent=_recent_commits(node.get("latest")),
-        may_be_strict=_may_be_strict((node.get("ruled") or {}).get("rules")),
+        may_be_strict=_may_be_strict(node.get("ruled") or {}),
     )
 
 
-def _may_be_strict(rules: Node | None) -> bool:
-    if not rules or rules["nodes"] is None or None in rules["nodes"] or rules["pageInfo"]["hasNextPage"]:
+def _may_be_strict(branch: Node) -> bool:
+    if is_hidden(branch, "rules") or branch["rules"]["pageInfo"]["hasNextPage"]:
         return True
-    return any((rule["parameters"] or {}).get("strictRequiredStatusChecksPolicy") for rule in items(rules))
+    return any((rule["parameters"] or {}).get("strictRequiredStatusChecksPolicy") for rule in items(branch, "rules"))
 
 
 def _recent_commits(tip: Node | None) -> tuple[RecentCommit, ...]:

@@ -33,7 +33,8 @@ def items(node: Node | None, *path: str) -> list[Node]:
 
 def is_hidden(node: Node | None, name: str) -> bool:
     """Whether the token may not read all of this list."""
-    return node is not None and (not node.get(name) or None in node[name]["nodes"])
+    nodes = ((node or {}).get(name) or {}).get("nodes")
+    return nodes is None or None in nodes
 
 
 def local_number(node: Node | None, repo: str) -> int | None:
