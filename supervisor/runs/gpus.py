@@ -68,10 +68,11 @@ def find_gpus(command: str, env: Mapping[str, str]) -> float | None:
         return most_there_are(env)
     names, choices = _variables(env), _choices(command) or [{}]
     seen = [_seen({**env, **chosen}, names) for chosen in choices]
-    most = _most([each for each in seen if each is not None], runs_side_by_side(command))
+    is_at_once = runs_side_by_side(command)
+    most = _most([each for each in seen if each is not None], is_at_once)
     if job:
         # Not every cluster keeps a job from devices that it names.
-        named = _most([_seen(chosen, names) or [] for chosen in choices], runs_side_by_side(command))
+        named = _most([_seen(chosen, names) or [] for chosen in choices], is_at_once)
         return max(min(named, most), job.gpus if None in seen else min(most, job.gpus))
     if None not in seen:
         return most
@@ -85,7 +86,8 @@ def most_there_are(env: Mapping[str, str]) -> float | None:
 
 def seen_together(choices: Sequence[Chosen], env: Mapping[str, str]) -> int:
     """How many devices there are among processes that each change these variables."""
-    return _most([_seen({**env, **chosen}, _variables(env)) or [] for chosen in choices], is_at_once=True)
+    names = _variables(env)
+    return _most([_seen({**env, **chosen}, names) or [] for chosen in choices], is_at_once=True)
 
 
 def _gives_python_its_devices(line: str) -> bool:
