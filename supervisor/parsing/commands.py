@@ -22,6 +22,7 @@ from supervisor.parsing.amounts import parse_amounts
 from supervisor.parsing.escape import excerpt
 from supervisor.parsing.four_lines import parse_four_lines, starts_a_question
 from supervisor.parsing.markdown import unix_lines
+from supervisor.parsing.patterns import lazy_pattern
 from supervisor.parsing.pleasantries import (
     approves,
     approves_at_length,
@@ -42,37 +43,39 @@ MAX_ASSENT = 80
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _VERBS = {name: verb for verb in Verb for name in (verb.value, *verb.traits.aliases)}
-_FIRST_LINE = re.compile(r"(?>(?:[^\S\r\n]*+[\r\n])*)([^\r\n]*+)")
-_VERB = re.compile(
+_FIRST_LINE = lazy_pattern(r"(?>(?:[^\S\r\n]*+[\r\n])*)([^\r\n]*+)")
+_VERB = lazy_pattern(
     rf"/?(?:ok(?:ay)?(?:, ?| )|please,? ){{0,2}}/?(?P<verb>{'|'.join(_VERBS)})(?![a-z_'/-])(?P<rest>.*)", _FLAGS
 )
 _ALONE = "the line must hold the command and nothing else"
 _ALONE_IN_COMMENT = "with more text below it, the first line must hold the command and nothing else"
 _TAKE_TEXT = (Verb.CONCLUDE, Verb.ANSWER, Verb.CHANGES)
-_OBJECT = re.compile(
+_OBJECT = lazy_pattern(
     r"^ (?:(?:it|this|this one|th(?:is|e) (?:pr|pull request)|this (?:issue|task|plan|study))$|pr ?(?=#)"
     r"|(?:它|[这這][个個] ?(?:pr)?)$)",
     _FLAGS,
 )
-_NO_CHANGES = re.compile(r"(?:(?:none|nothing)(?: needed| required)?|n/a|lgtm|looks? (?:good|fine))[.!]?", _FLAGS)
-_NAMES = re.compile(r"(?>(?:@[\w-]++(?:\[bot\])?(?>(?:(?! {4})[\s,:])+))+)")
-_CHANGES_ASKED = re.compile(r"^(?:changes (?:requested|needed)|request(?:ed|ing)? changes)(?= ?[:：])", _FLAGS)
-_SETS_OFF = re.compile(r"```|~~~|<(?:pre|code|blockquote|details)\b", _FLAGS)
-_QUOTE = re.compile(r"^ *+>.*+(?>(?:\n[^\S\n]*+.++)*)", re.MULTILINE)  # it runs on to the next empty line
+_NO_CHANGES = lazy_pattern(r"(?:(?:none|nothing)(?: needed| required)?|n/a|lgtm|looks? (?:good|fine))[.!]?", _FLAGS)
+_NAMES = lazy_pattern(r"(?>(?:@[\w-]++(?:\[bot\])?(?>(?:(?! {4})[\s,:])+))+)")
+_CHANGES_ASKED = lazy_pattern(r"^(?:changes (?:requested|needed)|request(?:ed|ing)? changes)(?= ?[:：])", _FLAGS)
+_SETS_OFF = lazy_pattern(r"```|~~~|<(?:pre|code|blockquote|details)\b", _FLAGS)
+_QUOTE = lazy_pattern(r"^ *+>.*+(?>(?:\n[^\S\n]*+.++)*)", re.MULTILINE)  # it runs on to the next empty line
 _NUMBER = r"#([1-9]\d{0,8})(?!\w)"
-_MERGE = re.compile(rf"(?P<numbers>(?>(?:(?:,? and |, ?| ?){_NUMBER})*))(?: ?@ ?(?P<sha>[0-9a-f]{{7,40}}))?", _FLAGS)
+_MERGE = lazy_pattern(rf"(?P<numbers>(?>(?:(?:,? and |, ?| ?){_NUMBER})*))(?: ?@ ?(?P<sha>[0-9a-f]{{7,40}}))?", _FLAGS)
 _FILLER = (
     "it|this|that|them|these|both|all|now|please|pls|thanks|the|pr|prs|issue|task|plan|study|with|for|to|by|another"
 )
-_MEANT = re.compile(rf"(?>(?:[ ,:.!]++|(?:{_FILLER})\b)*)(?:$|[#＃]\s?\d|@ ?[0-9a-f]{{4,}}\b|https?://\S+/\d)", _FLAGS)
-_MEANT_NUMBER = re.compile(rf"(?>(?:[ ,:]++|(?:{_FILLER})\b)*)[+-]? ?(?:(?:us ?)?\\?[$＄] ?|usd ?)?\.?\d", _FLAGS)
-_VERDICT = re.compile(
+_MEANT = lazy_pattern(
+    rf"(?>(?:[ ,:.!]++|(?:{_FILLER})\b)*)(?:$|[#＃]\s?\d|@ ?[0-9a-f]{{4,}}\b|https?://\S+/\d)", _FLAGS
+)
+_MEANT_NUMBER = lazy_pattern(rf"(?>(?:[ ,:]++|(?:{_FILLER})\b)*)[+-]? ?(?:(?:us ?)?\\?[$＄] ?|usd ?)?\.?\d", _FLAGS)
+_VERDICT = lazy_pattern(
     r"""(?:\#{1,6}\ )?[*_]{0,2}verdict[*_]{0,2}\ ?:[*_\ ]{0,6}
     (?:(?P<passes>pass(?:ed)?)|changes(?:\ requested)?|request\ changes|fail(?:ed)?)(?![a-z0-9/|-])[*_]{0,2}
     (?:\ ?@\ ?`?(?P<sha>[0-9a-f]{7,40})(?![a-z0-9]))?""",
     _FLAGS | re.VERBOSE,
 )
-_EMAIL_TAIL = re.compile(
+_EMAIL_TAIL = lazy_pattern(
     r"""^(?: --\ ?$ | —$ | -{2,}+(?:\ |&nbsp;)?(?:Original|Forwarded|原始邮件|回复的原邮件|Replied) | _{20,}+$
     | Sent\ (?:from|with)\ \[?(?:my|Mail|Outlook|Gmail|Yahoo|Proton)\b | (?:Get|获取)\ ?\[?Outlook\ for\b
     | 发自我的 | [从從]我的.{1,20}(?:发送|傳送)$ | Reply\ to\ this\ email\ directly
@@ -93,7 +96,7 @@ def parse_comment(body: str) -> Parsed | None:
     if plain and not isinstance(plain, NearMiss):
         return plain
     # Most comments are records, and of those only a relayed word is a person's.
-    is_persons = visible(body) == body or isinstance(read_record(body), Relay)
+    is_persons = isinstance(read_record(body), Relay | None)
     friendly = _among_pleasantries(body) if is_persons else None
     if isinstance(friendly, Command):
         return friendly

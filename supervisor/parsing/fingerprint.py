@@ -5,15 +5,16 @@ import re
 from itertools import takewhile
 
 from supervisor.parsing.escape import one_line, plain
+from supervisor.parsing.patterns import lazy_pattern
 
 MAX_OUTPUT = 1_000_000  # the end is kept
 MAX_LINE = 500
 
-_PREFIX = re.compile(
+_PREFIX = lazy_pattern(
     r"(?:\d{4}-\d\d-\d\dT[\d:.]++Z ?)?(?:\[(?:rank|default)\d++\]: ?|\[gw\d++\] (?:\[ *\d+%\] )?)?(?:##\[error\])?"
 )
-_STEP_FAILED = re.compile(r"Process completed with exit code \d+\.?")
-_TEST = re.compile(
+_STEP_FAILED = lazy_pattern(r"Process completed with exit code \d+\.?")
+_TEST = lazy_pattern(
     r"""(?:FAILED|ERROR)\ (?P<pytest>[^\s:]++::[^\s\[]++(?:\[.*?\](?=\ -\ |$)|\[.*)?)
     | (?P<pytest_verbose>[^\s:]++::\S++)\ (?:FAILED|ERROR)\b
     | (?:FAIL|ERROR):\ (?P<unittest>\w++\ \([\w.]++\).*)
@@ -28,27 +29,27 @@ _TEST = re.compile(
     | (?P<gradle>\S++\ >\ .+)\ FAILED$""",
     re.VERBOSE,
 )
-_PYTEST_TITLE = re.compile(r"_{3,}+ (?!ERROR collecting)(.+?) _{3,}$")
-_FRAME = re.compile(r'File ".*", line \d+, in (\S+)')
-_EXCEPTION = re.compile(r"(?:E +)?(?>(?:\w++\.)*)(?:[A-Z]\w*)?(?:Error|Exception|Interrupt|Exit)(?: \[\w+\])?(?::|$)")
-_COMPILER = re.compile(
+_PYTEST_TITLE = lazy_pattern(r"_{3,}+ (?!ERROR collecting)(.+?) _{3,}$")
+_FRAME = lazy_pattern(r'File ".*", line \d+, in (\S+)')
+_EXCEPTION = lazy_pattern(r"(?:E +)?(?>(?:\w++\.)*)(?:[A-Z]\w*)?(?:Error|Exception|Interrupt|Exit)(?: \[\w+\])?(?::|$)")
+_COMPILER = lazy_pattern(
     r"[^\s:(]++(?::\d++:\d++: (?!warning|note)|:\d++: (?:fatal )?error|\(\d++(?:,\d++)?\): error)|error\[E\d"
 )
-_CHILD_FAILED = re.compile("CalledProcessError|Command failed")
-_LAUNCHER_REPORT = re.compile(r"torch[./]distributed[./]elastic.*(?:failed \(exitcode|closing signal)")
-_ERROR = re.compile(
+_CHILD_FAILED = lazy_pattern("CalledProcessError|Command failed")
+_LAUNCHER_REPORT = lazy_pattern(r"torch[./]distributed[./]elastic.*(?:failed \(exitcode|closing signal)")
+_ERROR = lazy_pattern(
     r"""(?<![\w./-])(?:error|fatal|panic|panicked|failed|failure|fail|exception|killed|aborted|segmentation\ fault
     |timed\ out|not\ found|no\ such\ file|permission\ denied|undefined\ reference|out\ of\ memory)(?![\w/=-]|\.\w)
     |^E\ {2}|^npm\ ERR!|^-->\ |^(?-i:[A-Z]{1,4}\d{3,4})\ """,
     re.IGNORECASE | re.VERBOSE,
 )
-_NOT_AN_ERROR = re.compile(
+_NOT_AN_ERROR = lazy_pattern(
     r"\b(?:0|no) (?:errors?|fail\w*)|\bwarn(?:ing)?\b|Warning:|^note:|\b(?:PASSED|INFO|DEBUG)\b"
     r"|\.\.\. ok$|^[=!_]{3}|^\d+ errors? in |^##\[",
 )
-_OUT_OF_MEMORY = re.compile(r"(?:CUDA|HIP|MPS backend)(?: error:)? out of memory|RESOURCE_EXHAUSTED: Out of memory")
+_OUT_OF_MEMORY = lazy_pattern(r"(?:CUDA|HIP|MPS backend)(?: error:)? out of memory|RESOURCE_EXHAUSTED: Out of memory")
 _CHANGING = [
-    (re.compile(pattern, re.IGNORECASE), mask)
+    (lazy_pattern(pattern, re.IGNORECASE), mask)
     for pattern, mask in (
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b0x[0-9a-f]++|\b(?=[a-f]*+\d)[0-9a-f]{7,}+\b", "ID"),
         (r"\b\d{4}[-/]\d\d[-/]\d\d(?:[T _]\d\d[:-]\d\d(?:[:-]\d\d)?(?:[.,]\d++)?(?:Z|[+-]\d\d:?\d\d)?)?", "TIME"),

@@ -6,10 +6,11 @@ These are closed lists. Any other word, such as "not", "after" or "maybe", stays
 import re
 
 from supervisor.parsing.escape import UNSEEN
+from supervisor.parsing.patterns import lazy_pattern
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("。、’①②③④⑤⑥⑦⑧⑨", ".,'123456789")
-_JOINERS = re.compile(
+_JOINERS = lazy_pattern(
     "[\u034f\u200c\u200d\u20e3\ufe00-\ufe0f\ufffc\U0001f3fb-\U0001f3ff]"
 )  # keycaps and skin tones too
 
@@ -34,7 +35,7 @@ _CHINESE = (
 _CHINESE_LEADS = "请|請|麻烦|麻煩|那就|就|直接"
 _MARKS = r"(?:[,;:!]|\.(?!\.)| [-—–]+ |[—–])"
 
-_BEFORE = re.compile(
+_BEFORE = lazy_pattern(
     # "just 1" gives an amount, and not an option.
     rf"""(?:(?:{_YES}|{_THANKS}|{_PLEASE}|(?:{_LEADS})(?!\W*\d)|\+1)(?: ?{_MARKS}+ ?| |$|(?=[一-鿿]))"""
     rf"""|(?:{_PRAISE})(?: ?{_MARKS}+ ?|$)"""
@@ -42,24 +43,24 @@ _BEFORE = re.compile(
     _FLAGS,
 )
 # "merge looks good" and "publish ok" are reports, so an assent after the command needs a mark too.
-_AFTER = re.compile(
+_AFTER = lazy_pattern(
     rf"""(?:(?: ?{_MARKS}+ ?| )(?:(?:and )?(?:{_THANKS})|{_PLEASE}|now|then)"""
     rf"""| ?{_MARKS}+ ?(?:{_YES}|{_PRAISE}|{_CHINESE})"""
     rf"""| ?{_MARKS}* ?(?:{_EMOJI}|吧|一下|谢谢|謝謝)"""
     rf"""|(?<!\.) ?[.!]|~)$""",
     _FLAGS,
 )
-_OPINION = re.compile(
+_OPINION = lazy_pattern(
     r"(?:decision(?::.*)?|y|go|do it|proceed|carry on|go on|keep going|accept(?:ed)?|confirm(?:ed)?|i (?:agree|approve)"
     r"|(?:good |ready |fine )?to (?:go|merge|publish)|(?:merge|publish|continue) 了|通[过過]|合入?|publish 合[并併]|k"
     r"|(?:merge|publish)(?: it| this)? (?:away|in|(?:when|once|after|if|as soon as) [^?]+))",
     _FLAGS,
 )
-_ONLY_POLITE = re.compile(
+_ONLY_POLITE = lazy_pattern(
     rf"(?>(?:{_THANKS}|{_PLEASE}|hi|hello|谢谢|謝謝|多谢|辛苦了|:-?\)|[🙏🙂😊😀❤ ,.!~])*)", _FLAGS
 )
 # A clause that says yes, whatever stands beside it. These are only ever answered with a hint.
-_APPROVAL = re.compile(
+_APPROVAL = lazy_pattern(
     r"(?:^/?|[.,!;:\n] ?| - )(?:(?:and|so|yes|yeah|ok(?:ay)?) )?"
     r"(?:[ls]gtm|(?:ut|t|re-?|tested |code review )?ack|approved|agreed?\W*$|(?:ok(?:ay)?|good) (?:by|for|with) me"
     r"|(?:(?:this|that|it|all|(?:the |these )?changes?) )?(?:looks?|seems?|sounds?) (?:good|great|fine|correct|ok)"
@@ -68,9 +69,9 @@ _APPROVAL = re.compile(
     r"|当然可以|可以(?=[,.!])|没得?问题)(?![a-z'-])",
     _FLAGS,
 )
-_RESERVATION = re.compile(r"\b(?:mod|modulo|nits?|otherwise|so far|comments?|suggestions?)\b|[?吗嗎]|^@", _FLAGS)
+_RESERVATION = lazy_pattern(r"\b(?:mod|modulo|nits?|otherwise|so far|comments?|suggestions?)\b|[?吗嗎]|^@", _FLAGS)
 # In a longer text, a yes must fill its clause: "looks good on Linux" is a report.
-_WHOLE_YES = re.compile(
+_WHOLE_YES = lazy_pattern(
     r"(?:(?:i think|overall|then|now) )?(?:[ls]gtm|approved|go for it|ship it|\+1 from me|makes sense to me"
     r"|(?:(?:this|that|it|all|everything|(?:the|these|this) (?:changes?|fix|patch|pr|plan|code|diff)) )?"
     r"(?:all |still |now )*(?:look|sound|seem)s? (?:good|great|fine|nice|ok(?:ay)?|solid|reasonable)"
@@ -83,32 +84,32 @@ _WHOLE_YES = re.compile(
     rf"|thanks|{_EMOJI}))*",
     _FLAGS,
 )
-_THANKS_FOR = re.compile(r"\bthank(?:s| you)(?: \w+){0,2} for (?:(?!\b(?:but|and)\b)[^.,;!?\n])*\w\b", _FLAGS)
-_ASKS_MORE = re.compile(
+_THANKS_FOR = lazy_pattern(r"\bthank(?:s| you)(?: \w+){0,2} for (?:(?!\b(?:but|and)\b)[^.,;!?\n])*\w\b", _FLAGS)
+_ASKS_MORE = lazy_pattern(
     r"\b(?:but|however|(?:al)?though|except|unless|until|first|needs?|(?:please|pls) (?!merge|publish|go ahead)"
     r"|before (?:\w+ ){0,2}merg\w+)\b",
     _FLAGS,
 )
 # What only starts a choice: "go with 2" is "option 2".
-_CHOOSING = re.compile(
+_CHOOSING = lazy_pattern(
     r"(?:(?:i(?:'ll|'d)? )?(?:go with|take|choose|pick) (?:option )?|我?(?:[选選][择擇项項]?|方案) ?)([1-9一二三四])$",
     _FLAGS,
 )
-_SIGN_OFF = re.compile(
+_SIGN_OFF = lazy_pattern(
     rf"(?:{_THANKS}|(?:(?:best|kind|warm) )?regards|best(?: wishes)?|all the best|谢谢|謝謝|祝好)[,.!]?", _FLAGS
 )
 _CONDITION = (
     r"\b(?:but|however|though|except|only|wait(?:ing)?|stop|hold|later|yet|before|after|once|when|until|if|unless"
     r"|pending|provided|assuming|maybe|tomorrow|tonight|next week|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
 )
-_DOUBT = re.compile(
+_DOUBT = lazy_pattern(
     rf"{_CONDITION}|\b(?:no|nope|not|never|don'?t|cancel|undo|kidding|today)\b|[不别別勿等但先再才]", _FLAGS
 )
 _REQUESTS = (
     "add|address|ask|bump|change|check|clean|consider|delete|do|drop|fix|get|keep|leave|let(?!'?s)|make|move|rebase"
     "|remember|remove|rename|replace|resolve|revert|run|see|squash|update|use"
 )
-_PUTS_OFF = re.compile(
+_PUTS_OFF = lazy_pattern(
     rf"{_CONDITION}|\b(?:dnm|wip|first|modulo|subject to|as long as|myself|needs?|blocked|depends|blocker)\b"
     r"|(?<!no )(?<!other )(?<!further )\b(?:comments?|nits?|nitpicks?|suggestions?|typos?|todo)\b|\botherwise\b"
     r"|\b(?:should|must|ha(?:ve|s) to|can you|could you|i(?:'ll| will)|let's (?!merge|go|ship|land)|others?(?! \w))\b"
@@ -119,7 +120,7 @@ _PUTS_OFF = re.compile(
     _FLAGS,
 )
 # A clause that asks for no merge yet. It is only ever answered with a hint.
-_PLEA = re.compile(
+_PLEA = lazy_pattern(
     r"(?:^|[.,!;:\n] ?| - |\bbut )(?:@[\w-]+,? )*(?:(?:please|pls|plz|just|so|let'?s|(?:can|could) (?:we|you)),? )*"
     r"(?:(?:do ?n'?t|do not|not|(?:we|you) (?:should|must) ?(?:not|n't)) (?:auto-?)?merge"
     r"(?! (?:main|master|conflicts?|commits?|the (?!pr|pull))\b)"
@@ -132,7 +133,7 @@ _PLEA = re.compile(
     _FLAGS,
 )
 # "then merge" ends an earlier comment's sentence, and "please approve this" asks somebody else for their word.
-_NOT_THEIR_WORD = re.compile(
+_NOT_THEIR_WORD = lazy_pattern(
     rf"^(?:and|then)\b|\b(?:{_PLEASE}),? approve\b|(?:[请請]|麻[烦煩]) ?(?:批准|[确確][认認]|同意)", _FLAGS
 )
 _CHINESE_COMMANDS = {
