@@ -37,6 +37,7 @@ class Session:
         self._viewer = ""
         self._family: dict[int, Issue | Pull] | None = None
         self._last: tuple[int, Snapshot] | None = None
+        self._applied: tuple[Snapshot, Facts, World] | None = None
 
     @classmethod
     def open(cls, repo: str | None = None) -> "Session":
@@ -117,11 +118,21 @@ class Session:
     def apply(self, snapshot: Snapshot, rule: Callable[[World], T]) -> T:
         """What a rule gives, worked out again until it needs no more facts."""
         while True:
-            world = World(snapshot, self.facts)
+            world = self._world(snapshot)
             result = rule(world)
             if not world.needs:
                 return result
             self.require(world.needs)
+
+    def _world(self, snapshot: Snapshot) -> World:
+        """What the last rule worked out holds for the next, if the reading and the facts are the same."""
+        if self._applied:
+            read, facts, world = self._applied
+            if read is snapshot and facts == self.facts and not world.needs:
+                return world
+        world = World(snapshot, self.facts)
+        self._applied = snapshot, dict(self.facts), world
+        return world
 
     def decide(self, snapshot: Snapshot) -> Outlook:
         while (outlook := decide(snapshot, self.facts)).needs:

@@ -6,7 +6,7 @@ Times are seconds since the epoch.
 
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -43,7 +43,7 @@ class State(StrEnum):
         return self in (State.REFUSED, State.SUCCEEDED, State.FAILED, State.CANCELLED)
 
 
-class Step(Part, frozen=True):
+class Step(Part, frozen=True, dict=True):
     """One run or one turn of an agent. Steps that share an id or an alias count once."""
 
     id: str
@@ -81,6 +81,11 @@ class Step(Part, frozen=True):
     @property
     def is_run_under_way(self) -> bool:
         return self.state is State.RUNNING and not self.turn
+
+    @cached_property
+    def memory(self) -> dict[object, Any]:
+        """What rules have worked out about it. A comment that is read again unchanged gives the same steps."""
+        return {}
 
 
 class Note(Stored, frozen=True, tag="note"):

@@ -46,8 +46,8 @@ def _read(body: str) -> Record | Garbled | None:
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         return Garbled(one_line(str(error)))
     # A step's config and metrics are most of its record, and hold no amount.
-    amounts = tuple(each for s in record.steps for each in (s.estimate, s.wanted)) if isinstance(record, Steps) else ()
-    if not _amounts_are_sound(amounts or (record if _ODD_NUMBER.search(rest) else ())):
+    amounts = {each for s in record.steps for each in (s.estimate, s.wanted)} if isinstance(record, Steps) else ()
+    if not _amounts_are_sound(tuple(amounts) or (record if _ODD_NUMBER.search(rest) else ())):
         return Garbled("it holds an amount that is negative or too large")
     return record
 

@@ -105,8 +105,8 @@ class Grid:
         self._values = {canonical_key(line.key): line.values for line in study.controlled}
         self._of_arms = {canonical_key(key) for arm in study.arms for key, _ in arm.settings}
         # An arm that is written `--rank=8` is for a program that takes it so.
-        self._options = set(re.findall(r"(?<![^\s:,;`])--(\w[\w./-]*+) ?=", study.fields.get("Arms", "")))
-        self._whole = (study.arms, study.controlled, frozenset(self._options))
+        self._options = frozenset(re.findall(r"(?<![^\s:,;`])--(\w[\w./-]*+) ?=", study.fields.get("Arms", "")))
+        self._whole = (study.arms, study.controlled, self._options)
 
     def __hash__(self) -> int:
         return hash(self._whole)
@@ -146,14 +146,12 @@ class Grid:
             name = canonical_key(found[2])
             return f"${{{found[1]}}}" if name in values or (arm and name == ARM) else found[0]
 
-        line = _VARIABLE_BEFORE.sub(close, line)
+        line = _VARIABLE_BEFORE.sub(close, line) if "$" in line else line
 
         def fill(found: re.Match[str]) -> str:
             name, quote = canonical_key(found[1]), _open_quote(line[: found.start()])
             if arm and name == ARM:
-                signs = dict.fromkeys(self._options, "--") | dict(arm.pluses)
-                words = (f"{signs.get(key, '')}{key}={shlex.quote(value)}" for key, value in arm.settings)
-                return _escaped(" ".join(words), quote)
+                return _escaped(_as_arguments(arm, self._options), quote)
             if name in values and not quote and values[name].isdigit() and _is_redirected(line, found):
                 return f"'{values[name]}'"
             if name in values:
@@ -163,6 +161,12 @@ class Grid:
             return found[0]
 
         return _PLACEHOLDER.sub(fill, line)
+
+
+@lru_cache(maxsize=256)
+def _as_arguments(arm: Arm, options: frozenset[str]) -> str:
+    signs = dict.fromkeys(options, "--") | dict(arm.pluses)
+    return " ".join(f"{signs.get(key, '')}{key}={shlex.quote(value)}" for key, value in arm.settings)
 
 
 def _is_redirected(line: str, found: re.Match[str]) -> bool:

@@ -128,12 +128,11 @@ class Sweep:
     def _waiting(self) -> list[str]:
         """In the order to try them. Launchers that all took the first would meet at every line."""
         report, wanted = self.report, LineWanted("", self.retried)
-        filling = [step for step in report.steps if wanted.is_filled_by(step) and step.id not in report.off_spec]
-        others = unfilled(report.form.runs, [*filling, *report.reused, *self._reserved()])
+        others = unfilled(report.runs_left, [*wanted.also_filled_by(report.steps), *self._reserved()])
         mine = self.launched + Counter(each.line for each in self.started.values())
         # Its own are left out too, in case GitHub has yet to show them.
         own = [Step("", State.RUNNING, name=line, gpus=self.request.gpus) for line in mine.elements()]
-        room, lines = Counter(unfilled(report.form.runs, own)), []
+        room, lines = Counter(unfilled(report.form.runs, own) if own and others else others), []
         for line in others:
             room[line] -= 1
             lines += [line] * (room[line] >= 0)
@@ -143,9 +142,10 @@ class Sweep:
 
     def _reserved(self) -> list[Step]:
         """Steps that are being admitted. One whose launcher died on the way lapses."""
+        if not (reserved := {step.id: step for step in self.report.steps if step.state is State.RESERVED}):
+            return []
         now, issue = self.session.github.now(), self.report.issue
         found = (RecordedStep(c, s) for c in issue.comments if isinstance(c.record, Steps) for s in c.record.steps)
-        reserved = {step.id: step for step in self.report.steps if step.state is State.RESERVED}
         return [reserved.pop(each.step.id) for each in found if each.step.id in reserved and is_pending(each, now)]
 
     def _under_way(self) -> int:

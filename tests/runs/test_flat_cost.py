@@ -2,8 +2,10 @@
 
 import pytest
 
+from supervisor.model.facts import Permission
 from tests.lab import record_of
 from tests.runs.large_study import large_study
+from tests.scenarios.steps import Launcher
 from tests.sweep.test_cost import cost, lab
 
 __all__ = ["lab"]
@@ -21,3 +23,14 @@ def test_one_more_launch_and_its_sweep_cost_the_same_in_a_study_of_any_size(lab,
     assert rest["reads"] == 5 + 4  # the run's own, and what the launcher reads before and after it
     (added,) = issue.comments[comments:]
     assert [step["state"] for step in record_of(added)["steps"]] == ["succeeded"] * 2
+
+
+def test_rules_share_their_work_only_while_the_reading_and_the_facts_are_the_same(lab, bench):
+    number, session = bench.issue().number, Launcher(lab).session
+    snapshot = session.read(number)
+    first = session.apply(snapshot, lambda world: world)
+    assert session.apply(snapshot, lambda world: world) is first
+    session.facts[Permission("someone")] = "write"
+    second = session.apply(snapshot, lambda world: world)
+    assert second is not first
+    assert session.apply(session.read(number), lambda world: world) is not second

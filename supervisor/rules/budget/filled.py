@@ -1,5 +1,7 @@
 """Which lines of Runs have their run: one of the issue's own, or one that was reused from an earlier study."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from supervisor.model.forms import Form
@@ -65,5 +67,19 @@ def runs_not_in(world: World, issue: Issue, form: Form, *states: State) -> list[
     """The Runs lines that have no run in one of these states. A line given twice needs two."""
     if not form.runs:
         return []
+    lines: Sequence[str] = form.runs
+    if State.SUCCEEDED in states and form is supervised(world, issue):
+        lines, states = runs_left(world, issue), tuple(each for each in states if each is not State.SUCCEEDED)
+    return _without(world, issue, lines, states) if states else list(lines)
+
+
+@per_thread
+def runs_left(world: World, issue: Issue) -> tuple[str, ...]:
+    """The lines that have not succeeded. Other steps are matched with these alone, which in a large study are few."""
+    form = supervised(world, issue)
+    return tuple(_without(world, issue, form.runs, (State.SUCCEEDED,))) if form and form.runs else ()
+
+
+def _without(world: World, issue: Issue, lines: Sequence[str], states: tuple[State, ...]) -> list[str]:
     steps = (*own_steps(world, issue), *reused_for(world, issue))
-    return unfilled(form.runs, (step for step in steps if step.state in states))
+    return unfilled(lines, (step for step in steps if step.state in states))

@@ -66,6 +66,10 @@ def entries(world: World, issue: Issue) -> list[RecordedStep]:
     for comment, steps in step_comments(world, issue):
         for step in steps:
             entry = RecordedStep(comment, step)
+            if not step.aliases and step.id not in places:
+                places[step.id] = len(found)
+                found.append(entry)
+                continue
             known = sorted({places[name] for name in (step.id, *step.aliases) if name in places})
             for place in reversed(known):
                 if earlier := found[place]:

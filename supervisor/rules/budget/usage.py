@@ -47,8 +47,15 @@ def _larger(first: Amounts, second: Amounts) -> Amounts:
 
 def spent(world: World, issue: Issue, until: float = math.inf) -> list[Step]:
     """Those that were recorded or had started by then. A record that was deleted comes back with a later date."""
+    if until == math.inf:
+        return list(_all_spent(world, issue))
     admitted = (entry for entry in entries(world, issue) if is_spent(entry.step))
-    return [each.step for each in admitted if until == math.inf or min(each.at, each.step.start or each.at) <= until]
+    return [each.step for each in admitted if min(each.at, each.step.start or each.at) <= until]
+
+
+@per_thread
+def _all_spent(world: World, issue: Issue) -> list[Step]:
+    return [entry.step for entry in entries(world, issue) if is_spent(entry.step)]
 
 
 def _spenders(world: World, issue: Issue) -> list[tuple[Issue, float]]:

@@ -61,7 +61,14 @@ def broken_controlled(study: Form, step: Step) -> list[Breach]:
     """The Controlled lines that a step's recorded config, or failing that its command line, breaks."""
     if step.turn or step.pilot or not study.controlled:
         return []
-    # Every sweep asks this of every run, so nothing else is worked out.
+    known = step.memory.get(broken_controlled)
+    if known is None or known[0] is not study.controlled or known[1] is not study.arms:
+        known = step.memory[broken_controlled] = study.controlled, study.arms, _broken(study, step)
+    return list(known[2])
+
+
+def _broken(study: Form, step: Step) -> list[Breach]:
+    """Every sweep asks this of every run, so nothing else is worked out."""
     keys = {canonical_key(line.key) for line in study.controlled}
     recorded = {key: canonical(step.config[key]) for key in keys if key in step.config}
     if len(recorded) < len(keys):

@@ -1,6 +1,7 @@
 import itertools
 
 import pytest
+from msgspec.structs import replace
 
 from supervisor.model.forms import Adaptable, Arm, Controlled, Form, Kind
 from supervisor.model.records import State, Step
@@ -261,3 +262,11 @@ def test_a_controlled_or_arm_key_does_not_excuse_the_keys_under_it():
 def test_a_list_may_be_given_without_brackets(words, broken):
     study = Form(Kind.STUDY, controlled=(Controlled("betas", ("[0.9,0.99]",)),))
     assert bool(broken_controlled(study, Step("run:1", State.RESERVED, name=f"t.py {words}"))) is broken
+
+
+def test_a_run_is_checked_again_when_the_spec_or_the_run_changes():
+    step = run(LORA, 3)
+    assert [each.key for each in broken_controlled(STUDY, step)] == ["seed"]
+    assert broken_controlled(replace(STUDY, controlled=STUDY.controlled[:1]), step) == []
+    assert [each.key for each in broken_controlled(STUDY, step)] == ["seed"]
+    assert broken_controlled(STUDY, replace(step, config=step.config | {"seed": 1})) == []
