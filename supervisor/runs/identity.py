@@ -11,7 +11,7 @@ from supervisor.model.records import Step
 
 LAUNCHED, MLFLOW, UNNAMED = "run:", "mlflow:", "row-"
 LAUNCH_TAG = "supervisor.run"  # on a run in MLflow: the launch that made it
-MOST_NAME = 200
+MOST_NAME, _MOST_JOBS = 200, 100
 _KEY = re.compile(r"(slurm|file):(?:([^/@ ]*)/)?([^@~ ]+)(?:@(\d+))?(~\d+)?")
 
 
@@ -54,6 +54,13 @@ def job_id(launch: str, job: str) -> str:
 def slurm_id(cluster: str, job: str, at: float | None = None) -> str:
     """`at` is when this attempt was submitted: Slurm reuses ids, and a requeued job keeps its own."""
     return f"slurm:{_word(cluster) + '/' if cluster else ''}{_word(job)}{f'@{at:.0f}' if at else ''}"
+
+
+def listed_jobs(text: str) -> list[str]:
+    """The ids in `4711,4712`, by which a run names the jobs that it went through. Empty for any other text."""
+    words = re.split(r"[\s,;]+", text.strip("[] ,;"))
+    is_a_list = all(re.fullmatch(r"[1-9]\d*(_\d+)?", word) for word in words)
+    return [slurm_id("", word) for word in dict.fromkeys(words)][:_MOST_JOBS] if is_a_list else []
 
 
 def file_id(given: str, start: float | None) -> str:

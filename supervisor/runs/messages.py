@@ -256,7 +256,8 @@ def not_in_their_jobs(number: int, pairs: Sequence[tuple[Step, Step]]) -> str:
     return (
         f"Counted on top of the job that slurm_job_id names: {counted(len(pairs), 'run')} "
         f"({listed}{', …' * (len(pairs) > 5)}). A run is matched only if it began and ended within the job's times, "
-        "and the job had enough GPUs for all its runs at once. The id may be left from an earlier job, or sacct's "
+        "and the job had enough GPUs for all its runs at once. Of a resumed run, only the part that is shown to lie "
+        "in the job is matched, so list all its jobs, as in 4711,4712. The id may be from an earlier job, or sacct's "
         "times may be in another zone: import with TZ set to the cluster's. If the job is still running, import it "
         f"again once it has ended. Otherwise, if the run was in it, {_if_counted_twice(number, pairs[0][0])}"
     )

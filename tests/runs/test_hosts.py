@@ -1,6 +1,7 @@
 """A job and the runs that name it: the total is the same in any order, and never less than what was used."""
 
 import io
+from itertools import permutations
 from typing import NamedTuple
 
 import pytest
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from supervisor.model.amounts import Amounts
 from supervisor.model.records import State, Step
 from supervisor.rules.budget.steps import _joined, cost
-from supervisor.runs.reconcile import longest_reports, new_or_changed
+from supervisor.runs.reconcile import longest_reports, new_misfits, new_or_changed
 from supervisor.runs.sources.files.read import read_export
 from supervisor.runs.sources.files.values import Hints
 
@@ -45,10 +46,17 @@ def wandb(state="finished", **runs):
     return text if all(run.gpus for run in runs.values()) else text.replace("gpus", "note")
 
 
+def resumed(run, runtime, name="a"):
+    """A W&B row that was paused for the rest of its hours."""
+    start, end = DAY + run.start * 3600, DAY + (run.start + run.hours) * 3600
+    header = "Name,Created,End Time,Runtime,gpus,slurm_job_id"
+    return f'{header}\n{name},{start},{end},{runtime * 3600},{run.gpus},"{run.job}"'
+
+
 def in_mlflow(name, run):
-    start, alias = DAY + run.start * 3600, f"mlflow:{name} in slurm:{run.job}"
+    start, aliases = DAY + run.start * 3600, tuple(f"mlflow:{name} in slurm:{job}" for job in str(run.job).split(","))
     return Step(
-        f"mlflow:{name}", State.SUCCEEDED, False, (alias,), start=start, end=start + run.hours * 3600, gpus=run.gpus
+        f"mlflow:{name}", State.SUCCEEDED, False, aliases, start=start, end=start + run.hours * 3600, gpus=run.gpus
     )
 
 
@@ -144,10 +152,72 @@ def test_a_row_is_merged_only_where_it_fits(order, runs, hours):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize(("runs", "hours"), [([(15, 2, 2)], 10), ([(12, 2, 2)], 10), ([(10, 2, 2)] * 3, 12)])
+@pytest.mark.parametrize(("runs", "hours"), [([(15, 2, 2)], 10), ([(12, 2, 2)], 8), ([(10, 2, 2)] * 3, 12)])
 def test_the_job_tag_of_an_mlflow_run_is_checked_too(order, runs, hours):
     sources = [sacct(JOB), *([in_mlflow(at, Work(7, *run))] for at, run in enumerate(runs))]
     assert total(*sources[::order]) == hours
+
+
+REQUEUED, CHAIN = (JOB, Work(7, 15, 3, 2)), (JOB, Work(8, 15, 3, 2))
+
+
+@pytest.mark.parametrize(
+    ("jobs", "runs", "hours"),
+    [
+        pytest.param(REQUEUED, [resumed(Work(7, 10, 8, 2), 6)], 12, id="requeued"),
+        pytest.param(REQUEUED, [resumed(Work(7, 10, 8, 2), 7)], 14, id="an attempt is missing"),
+        pytest.param(REQUEUED, [resumed(Work(7, 10, 8, 4), 6)], 36, id="more GPUs"),
+        pytest.param(REQUEUED, [resumed(Work(7, 10, 8, 1), 6, name) for name in "ab"], 12, id="side by side"),
+        pytest.param(REQUEUED, [resumed(Work(7, 10, 8, 2), 6, name) for name in "ab"], 36, id="too many at once"),
+        pytest.param(REQUEUED, [[in_mlflow("a", Work(7, 10, 8, 2))]], 16, id="MLflow hides the pause"),
+        pytest.param(REQUEUED, [[in_mlflow("a", Work(7, 10, 8, 4))]], 32, id="MLflow has more GPUs"),
+        pytest.param(CHAIN, [resumed(Work("7,8", 10, 8, 2), 6)], 12, id="both are named"),
+        pytest.param(CHAIN, [resumed(Work(8, 10, 8, 2), 6)], 22, id="the pause may be in the named job"),
+        pytest.param(CHAIN, [resumed(Work(8, 10, 8, 2), 4)], 20, id="all may have been elsewhere"),
+        pytest.param(CHAIN, [[in_mlflow("a", Work("7,8", 10, 8, 2))]], 16, id="MLflow names both"),
+        pytest.param(CHAIN, [[in_mlflow("a", Work(8, 10, 8, 2))]], 22, id="MLflow names the last"),
+        pytest.param((JOB, JOB._replace(job=8)), [[in_mlflow("a", Work("7,8", 10, 8, 2))]], 22, id="at one time"),
+    ],
+)
+def test_a_resumed_run_counts_once_for_the_hours_that_its_jobs_are_shown_to_hold(jobs, runs, hours):
+    assert {total(*sources) for sources in permutations([sacct(*jobs), *runs])} == {hours}
+    assert min(total(*sources) for sources in permutations([sacct(jobs[0]), sacct(*jobs), *runs])) == hours
+
+
+@pytest.mark.parametrize("at", range(3))
+def test_a_run_whose_tag_changed_between_two_syncs_names_both_jobs(at):
+    sources = [[in_mlflow("a", JOB)], [in_mlflow("a", Work(8, 10, 8, 2))]]
+    issue = Issue()
+    for source in (*sources[:at], sacct(*CHAIN), *sources[at:]):
+        issue.take(source)
+    assert issue.hours() == 16
+
+
+@pytest.mark.parametrize(("jobs", "warnings"), [(REQUEUED, 0), (CHAIN, 1)])
+def test_a_resumed_run_is_warned_of_only_if_it_left_the_jobs_that_it_names(jobs, warnings):
+    issue = Issue()
+    steps = issue.take(sacct(*jobs))
+    assert len(new_misfits(issue.take(resumed(Work(7, 10, 8, 2), 6)), steps)) == warnings
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=100)
+@given(st.lists(st.tuples(st.integers(8, 20), st.integers(1, 14), st.integers(1, 3)), max_size=3), st.data())
+def test_resumed_runs_never_cost_less_than_their_jobs_and_the_time_outside_them(times, data):
+    jobs, runs = [JOB, Work(7, 14, 4, 2), Work(7, 19, 2, 2)], [Work(7, *each) for each in times]
+    sources = [*map(sacct, jobs), *([in_mlflow(at, run)] for at, run in enumerate(runs))]
+    in_jobs = sum(max(job.cost, sum(shared(job, run) * min(run.gpus, 2) for run in runs)) for job in jobs)
+    outside = sum(run.gpus * (run.hours - sum(shared(job, run) for job in jobs)) for run in runs)
+    hours = total(*data.draw(st.permutations(sources)))
+    assert in_jobs + outside - 1e-6 <= hours <= sum(each.cost for each in (*jobs, *runs))
+
+
+def test_runs_that_overfill_their_jobs_are_not_divided_anew_by_a_second_import():
+    row, runs = resumed(Work(7, 11, 3, 1), 1), [in_mlflow(1, Work(7, 8, 11, 2)), in_mlflow(0, Work(7, 12, 5, 2))]
+    assert total(resumed(Work(7, 11, 2, 1), 0.5), sacct(JOB), runs[:1], row, sacct(Work(7, 14, 4, 2)), runs[1:]) >= 33
+
+
+def shared(job, run):
+    return max(0, min(job.start + job.hours, run.start + run.hours) - max(job.start, run.start))
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -158,18 +158,20 @@ class RunTree:
         if parent := self._parent(key):
             return identity.MLFLOW + parent
         launch, job = (self._inherited(key, tag)[:100] for tag in (identity.LAUNCH_TAG, PART_TAG))
-        return identity.job_id(launch, job) if launch and job else self._host(key)
+        return identity.job_id(launch, job) if launch and job else ""
 
-    def _host(self, key: str) -> str:
-        """The id of the launch or the Slurm job that this run was part of."""
+    def _hosts(self, key: str) -> list[str]:
+        """The id of the launch that this run was part of, or those of its Slurm jobs."""
+        if launch := self._inherited(key, identity.LAUNCH_TAG)[:100]:
+            return [launch]
         job = self._inherited(key, self.config.job_tag)
-        return self._inherited(key, identity.LAUNCH_TAG)[:100] or (job and identity.slurm_id("", job))
+        return identity.listed_jobs(job) or [job and identity.slurm_id("", job)]
 
     def step(self, key: str) -> Step:
         run, run_id = self.runs[key], identity.MLFLOW + key
         state, start, end = self._span(key)
         gpus, hours = self._cost(key, start, end)
-        outers = dict.fromkeys(filter(None, (self._host(key), self._outer(key))))
+        outers = dict.fromkeys(filter(None, (*self._hosts(key), self._outer(key))))
         step = Step(
             run_id,
             state,

@@ -75,3 +75,9 @@ def test_gpu_hours_and_the_number_of_runs_whose_hours_are_unknown(runs, hours_la
     runs[0].data.tags += msgspec.convert(run("", 0, issue=5), MlflowRun, strict=False).data.tags
     now = START + hours_later * 3600
     assert total(RunTree(runs, MlflowConfig(), now).steps("lab/demo")[5], now) == expected
+
+
+@pytest.mark.parametrize(("tag", "jobs"), [("7", ["7"]), ("7_1, 8_1", ["7_1", "8_1"]), ("[7, 8]", ["7", "8"])])
+def test_the_job_tag_may_list_several_jobs(tag, jobs):
+    tree = RunTree([msgspec.convert(run("a", 1, slurm_job_id=tag), MlflowRun, strict=False)], MlflowConfig(), START)
+    assert tree.step("a").aliases == tuple(f"mlflow:a in slurm:{job}" for job in jobs)

@@ -80,12 +80,12 @@ def with_metrics(steps: list[Step], names: Collection[str]) -> list[Step]:
 def in_its_job(step: Step) -> Step:
     """W&B's table has a Slurm job's id only if the script logged it. It is neither a setting nor a metric."""
     values = {name: str(value) for name, value in (step.config | step.metrics).items() if _JOB.fullmatch(name)}
-    jobs = {match[1] for text in values.values() if (match := re.fullmatch(r"(\d+(_\d+)?)([.,]0+)?", text))}
-    if len(jobs) != 1:
+    named = {tuple(identity.listed_jobs(re.sub(r"[.,]0+$", "", text))) for text in values.values()} - {()}
+    if len(named) != 1:
         return step
     return replace(
         step,
-        aliases=(*step.aliases, Relation.INSIDE.alias(step.id, identity.slurm_id("", jobs.pop()))),
+        aliases=(*step.aliases, *(Relation.INSIDE.alias(step.id, job) for job in named.pop())),
         config={name: value for name, value in step.config.items() if name not in values},
         metrics={name: value for name, value in step.metrics.items() if name not in values},
     )
