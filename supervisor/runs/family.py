@@ -52,3 +52,7 @@ def whole_tree(outlook: Outlook, number: int) -> list[IssueReport]:
 def runs_of(reports: list[IssueReport]) -> Iterator[tuple[int, Step]]:
     """The runs that were admitted, each with its issue's number."""
     return ((report.issue.number, step) for report in reports for step in report.steps if is_run(step))
+
+
+def has_gpu_budget(outlook: Outlook, number: int) -> bool:
+    return any(report.limits.gpu_hours is not None for report in lineage(outlook, number))

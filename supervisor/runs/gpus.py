@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 
 from supervisor.model.errors import SupervisorError
 from supervisor.runs import elsewhere
+from supervisor.runs import messages as wording
 from supervisor.runs.allocation import allocation
 from supervisor.runs.programs import (
     ALL_VISIBLE,
@@ -21,6 +23,7 @@ from supervisor.runs.programs import (
     programs,
     runs_side_by_side,
 )
+from supervisor.runs.shell_scripts import Script, scripts_of
 from supervisor.system import process
 
 _SPANS_THE_JOB = re.compile(r"\b(srun|mpirun|mpiexec)\b")
@@ -42,15 +45,23 @@ def _choices(line: str) -> list[Chosen]:
 def may_see_any(line: str) -> bool:
     """Whether the line takes away the variables that hide GPUs, or sets them to something that is not known yet."""
     values = (value for chosen in _choices(line) for value in chosen.values())
+    return _overrides_the_variables(line) or not all(map(_WRITTEN_OUT.fullmatch, values))
+
+
+def _overrides_the_variables(line: str) -> bool:
     options = (word for words in calls(line, "deepspeed") for word in before_python(words))
-    is_widened = _WIDENS.search(line) or any(map(_DEEPSPEED_PICKS.match, options))
-    return bool(is_widened) or not all(map(_WRITTEN_OUT.fullmatch, values))
+    return bool(_WIDENS.search(line)) or any(map(_DEEPSPEED_PICKS.match, options))
+
+
+def _leaves(line: str) -> bool:
+    return elsewhere.uses_slurm(line) or elsewhere.uses_other_hosts(line) or elsewhere.uses_a_container(line)
 
 
 def keeps_to_its_devices(line: str) -> bool:
     """Whether every program on the line sees just the devices that the launcher gives it."""
-    leaves = elsewhere.uses_slurm(line) or elsewhere.uses_other_hosts(line) or elsewhere.uses_a_container(line)
-    return not (leaves or may_see_any(line) or any(_choices(line)))
+    if _leaves(line) or may_see_any(line) or any(_choices(line)):
+        return False
+    return not any(_leaves(each.line) or _overrides_the_variables(each.line) for each in scripts_of(line, os.environ))
 
 
 def find_gpus(command: str, env: Mapping[str, str]) -> float | None:
@@ -80,6 +91,50 @@ def find_gpus(command: str, env: Mapping[str, str]) -> float | None:
     return (most or None) if installed is None else max(most, installed)
 
 
+def under_a_budget(line: str, stated: float | None, env: Mapping[str, str], number: int) -> float:
+    """The GPUs to charge, with the rules for a line applied to its scripts too. `SeenGpus` watches what those set."""
+    if (gpus := find_gpus(line, env) if stated is None else stated) is None:
+        raise SupervisorError(wording.gpus_unknown(number))
+    is_in_a_job = "SLURM_JOB_ID" in env or elsewhere.uses_slurm(line)
+    for script in scripts_of(line, env):
+        with _naming(script):
+            if not (is_in_a_job and script.submits_itself):
+                elsewhere.require_countable(script.line, stated)
+            if stated == 0 and (_overrides_the_variables(script.line) or _is_given_gpus_anew(script.line, env)):
+                raise SupervisorError(wording.CHOOSES_GPUS)
+            if stated is None:
+                if (more := _beyond_the_variables(script, env)) is None:
+                    raise SupervisorError(wording.gpus_unknown(number))
+                gpus = max(gpus, more)
+    return gpus
+
+
+def require_one_job(line: str, env: Mapping[str, str]) -> None:
+    """Refuse a batch job whose scripts submit another."""
+    for script in scripts_of(line, env):
+        with _naming(script):
+            if not script.submits_itself and elsewhere.own_jobs(script.line, is_in_a_job=True):
+                raise SupervisorError(wording.CALLS_SBATCH)
+
+
+@contextmanager
+def _naming(script: Script) -> Iterator[None]:
+    try:
+        yield
+    except SupervisorError as error:
+        raise SupervisorError(wording.in_a_script(script.path, str(error))) from None
+
+
+def _beyond_the_variables(script: Script, env: Mapping[str, str]) -> float | None:
+    """The GPUs that it can reach, whatever the launcher's variables say. 0 if it keeps to those."""
+    job, line = allocation(env), script.line
+    if not (job and script.submits_itself) and elsewhere.own_jobs(line, is_in_a_job=job is not None):
+        return None
+    if elsewhere.uses_other_hosts(line) or (job and _SPANS_THE_JOB.search(line)):
+        return job.gpus if job else None
+    return most_there_are(env) if _overrides_the_variables(line) or elsewhere.uses_a_container(line) else 0
+
+
 def most_there_are(env: Mapping[str, str]) -> float | None:
     return job.gpus if (job := allocation(env)) else _installed(env)
 
@@ -98,10 +153,13 @@ def _gives_python_its_devices(line: str) -> bool:
 def hiding_gpus(command: str) -> dict[str, str]:
     """The variables for a run that is charged for no GPU."""
     chooses = any(_listed(value) for chosen in _choices(command) for value in chosen.values())
-    is_given_anew = calls(command, "srun") and (job := allocation(os.environ)) and job.gpus
-    if chooses or is_given_anew or may_see_any(command) or elsewhere.gives_a_container_gpus(command):
-        raise SupervisorError("The command chooses GPUs for itself, so it cannot run with --gpus 0.")
+    if chooses or may_see_any(command) or _is_given_gpus_anew(command, os.environ):
+        raise SupervisorError(wording.CHOOSES_GPUS)
     return dict.fromkeys(ALL_VISIBLE, "")
+
+
+def _is_given_gpus_anew(line: str, env: Mapping[str, str]) -> bool:
+    return bool(calls(line, "srun") and (job := allocation(env)) and job.gpus) or elsewhere.gives_a_container_gpus(line)
 
 
 def _most(seen: Sequence[list[str]], is_at_once: bool) -> int:

@@ -24,8 +24,8 @@ from supervisor.runs import estimates, identity, journal, notes, outputs, run_fo
 from supervisor.runs import messages as wording
 from supervisor.runs.child import ENDING, Child
 from supervisor.runs.elsewhere import require_countable
-from supervisor.runs.family import lineage, look_at_family
-from supervisor.runs.gpus import find_gpus, hiding_gpus
+from supervisor.runs.family import has_gpu_budget, look_at_family
+from supervisor.runs.gpus import find_gpus, hiding_gpus, under_a_budget
 from supervisor.runs.journal import Entry
 from supervisor.runs.outcome import missing_metrics, with_outputs
 from supervisor.runs.request import Request, Tell, new_step, prepare_folder, require_program, variables
@@ -79,11 +79,10 @@ def admitted(session: Session, request: Request, step: Step) -> Iterator[tuple[E
 
 
 def _planned(outlook: Outlook, request: Request, tell: Tell) -> Step:
-    gpus = find_gpus(shlex.join(request.argv), os.environ) if request.gpus is None else request.gpus
-    if gpus is None:
-        if any(report.limits.gpu_hours is not None for report in lineage(outlook, request.issue)):
-            raise SupervisorError(wording.gpus_unknown(request.issue))
-        gpus = 0
+    if has_gpu_budget(outlook, request.issue):
+        gpus = under_a_budget(shlex.join(request.argv), request.gpus, os.environ, request.issue)
+    else:
+        gpus = (find_gpus(shlex.join(request.argv), os.environ) or 0) if request.gpus is None else request.gpus
     seconds = request.seconds(gpus) or estimates.from_history(outlook, request.issue, request.name)
     if not request.estimate:
         tell(wording.estimated(seconds))

@@ -31,6 +31,7 @@ SUBMITIT_UNKNOWN = (
     "Hydra's config may ask Slurm for GPUs, so the command cannot run with --gpus 0. "
     "State the count, or add hydra.launcher.gpus_per_node=0."
 )
+CHOOSES_GPUS = "The command chooses GPUs for itself, so it cannot run with --gpus 0."
 TAKEN = "Another launcher has taken that run."
 CROWDED = "That run does not fit beside the other reservations. It waits for room."
 
@@ -54,6 +55,10 @@ def gpus_unknown(number: int) -> str:
         f"#{number} has a GPU budget, but neither Slurm, CUDA_VISIBLE_DEVICES nor nvidia-smi says how many GPUs "
         "this run has. State it with --gpus, which may be 0."
     )
+
+
+def in_a_script(path: Path, refusal: str) -> str:
+    return f"{refusal} The cause is in the script `{one_line(str(path))}`."
 
 
 def estimated(seconds: float | None) -> str:

@@ -14,6 +14,8 @@ from supervisor.model.records import State, Step
 from supervisor.model.relations import Relation
 from supervisor.runs import elsewhere, estimates, job_watch, journal, sbatch, unsent
 from supervisor.runs import messages as wording
+from supervisor.runs.family import has_gpu_budget
+from supervisor.runs.gpus import require_one_job
 from supervisor.runs.journal import Entry
 from supervisor.runs.launch import Ended, admitted
 from supervisor.runs.request import Request, Tell, new_step, prepare_folder, variables
@@ -25,6 +27,8 @@ def submit(session: Session, outlook: Outlook, request: Request, tell: Tell) -> 
     job = sbatch.read_job(request.argv, request.sbatch or (), os.environ)
     if elsewhere.own_jobs(shlex.join(request.argv), is_in_a_job=True):
         raise SupervisorError(wording.CALLS_SBATCH)
+    if has_gpu_budget(outlook, request.issue):
+        require_one_job(shlex.join(request.argv), os.environ)
     job = job.given(stated := _gpus(job, request))
     gpus = max(stated, job.gpus or 0)
     seconds = request.seconds(gpus) or estimates.from_history(outlook, request.issue, request.name) or job.time_limit
