@@ -6,7 +6,7 @@ from supervisor.model.commands import Command, Verb
 from supervisor.model.outlook import Reply
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Decision
-from supervisor.model.snapshot import Issue, Thread
+from supervisor.model.snapshot import Issue, Pull, Thread
 from supervisor.rules.family import above, attempts, open_pulls
 from supervisor.rules.posted import PostedCommand, may_predate_grammar, reply_keys, unanswered_commands
 from supervisor.rules.roles import is_approver
@@ -30,7 +30,7 @@ def holders(world: World) -> dict[int, tuple[str, float]]:
             if not (isinstance(parsed, Command) and parsed.verb is Verb.HOLD):
                 continue
             target = parsed.numbers[0] if parsed.numbers else thread.number
-            # Some holds never get a reply, as on a closed PR, and a later `release` lifts those too.
+            # A hold from before an upgrade may never get a reply, and a later `release` lifts that too.
             if comment.id < released.get(target, 0) or (parsed.friendly and may_predate_grammar(world, comment)):
                 continue
             if is_approver(world, comment.author):
@@ -41,9 +41,18 @@ def holders(world: World) -> dict[int, tuple[str, float]]:
 def holds(world: World, thread: Thread) -> list[Reason]:
     """A hold covers the thread that it names and everything below it."""
     held = holders(world)
-    over = [number for each in above(world, thread) for number in (each.number, *_dropped(world, each))] if held else []
+    over = governing(world, thread) if held else []
     over += _held_since_revert(world, thread)
     return [Reason(Why.HELD, number, (held[number][0],)) for number in dict.fromkeys(over) if number in held]
+
+
+def governing(world: World, thread: Thread) -> list[int]:
+    """The issues and PRs whose hold would stop this thread."""
+    return [number for each in above(world, thread) for number in (each.number, *_dropped(world, each))]
+
+
+def is_held_since(world: World, number: int, at: float) -> bool:
+    return number in holders(world) and holders(world)[number][1] <= at
 
 
 def _held_since_revert(world: World, thread: Thread) -> list[int]:
@@ -77,9 +86,20 @@ def answer_hold(world: World, posted: PostedCommand, target: Thread) -> list[Rep
     """`hold` or `release`. Said from elsewhere, it is copied to its target, whose links can change."""
     decision = posted.decision(target.number)
     copy = replace(decision, key=f"{decision.key}#{target.number}")
+    notes = _if_closed(world, target) if posted.command.verb is Verb.HOLD else ()
     if copy.key in reply_keys(world, target):
-        return posted.grant(decision)
+        return posted.grant(decision, *notes)
     if posted.command.verb is Verb.RELEASE and target.number not in holders(world):
         return posted.refuse(Reason(Why.NOT_HELD, target.number), *holds(world, target))
-    copies = [] if target is posted.thread else [Reply(target.number, copy, command_url=posted.comment.url)]
-    return copies + posted.grant(decision)
+    copies = [] if target is posted.thread else [Reply(target.number, copy, notes, command_url=posted.comment.url)]
+    return copies + posted.grant(decision, *notes)
+
+
+def _if_closed(world: World, target: Thread) -> tuple[Reason, ...]:
+    """A hold on a merged PR came too late. One on a closed PR stops its task."""
+    if not isinstance(target, Pull) or target.open:
+        return ()
+    if target.merged:
+        return (Reason(Why.CLOSED, target.number),)
+    tasks = (issue for issue in world.issues.values() if target.number in _dropped(world, issue))
+    return tuple(Reason(Why.HELD, target.number, see=task.number) for task in tasks)

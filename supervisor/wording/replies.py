@@ -2,7 +2,7 @@
 
 from supervisor.model.commands import Verb
 from supervisor.model.outlook import Announcement, News, Reply
-from supervisor.model.reasons import Shortfall, Why, whose_move
+from supervisor.model.reasons import Reason, Shortfall, Why, whose_move
 from supervisor.model.records import Approvals, Decision, MergeGrant, Refusal
 from supervisor.parsing.amounts import show_amount, show_amounts
 from supervisor.parsing.records import visible, with_record
@@ -141,9 +141,18 @@ def _decision(answer: Reply, decision: Decision) -> list[str]:
         parts.append("It stands in for the verdict.")
     if decision.choice == Verb.CONTINUE:
         parts += [_nothing_left(reason.shortfall) for reason in answer.reasons if reason.shortfall]
+    elif decision.choice == Verb.HOLD:
+        parts += map(_hold_on_closed, answer.reasons)
     elif answer.reasons:
         parts.append(f"{'Still in the way' if decision.merges else 'Left out'}:\n{bullets(answer.reasons)}")
     return parts
+
+
+def _hold_on_closed(reason: Reason) -> str:
+    n = f"#{reason.number}"
+    if reason.why is Why.HELD:
+        return f"{n} is closed, so the hold passes to #{reason.see}."
+    return f"{n} is already merged, so this can stop only a revert that is under way. `revert {n}` undoes a merge."
 
 
 def _nothing_left(short: Shortfall) -> str:
