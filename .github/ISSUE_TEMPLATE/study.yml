@@ -3,7 +3,7 @@
 ---
 # Written by `supervisor init`, which upgrades it. The supervisor finds each field by its label.
 name: Study
-description: A comparison with fixed controls. Its runs and code tasks are sub-issues.
+description: A comparison with fixed controls. Open it first, and add its runs and code tasks with "Create sub-issue".
 labels: [study]
 body:
   - type: textarea

@@ -4,11 +4,15 @@ from msgspec import Struct
 
 from supervisor.app.session import Session
 from supervisor.github import issues, writer
-from supervisor.model.errors import Refused, SupervisorError
+from supervisor.github.issues import LabelEvent, ListedIssue
+from supervisor.model.config import DRAFT_LABEL
+from supervisor.model.errors import GitHubError, Refused, SupervisorError
 from supervisor.model.forms import Form, Kind
+from supervisor.model.snapshot import Issue
 from supervisor.parsing.escape import one_line, redact
 from supervisor.parsing.fields import parse_form, render_body
 from supervisor.rules.roles import has_role
+from supervisor.rules.supervision import is_kind
 
 
 class OpenedTask(Struct, frozen=True):
@@ -18,7 +22,7 @@ class OpenedTask(Struct, frozen=True):
     form: Form
 
 
-def open_task(session: Session, title: str, fields: dict[str, str]) -> OpenedTask:
+def open_task(session: Session, title: str, fields: dict[str, str], parent: int | None = None) -> OpenedTask:
     """Nothing is written unless every field can be read. Asking twice for the same task opens it once."""
     title = one_line(redact(title), 250)
     if not title:
@@ -33,8 +37,46 @@ def open_task(session: Session, title: str, fields: dict[str, str]) -> OpenedTas
     repo = snapshot.repo
     if not session.apply(snapshot, lambda world: has_role(world, repo.viewer)):
         raise Refused(f"{repo.viewer} is neither an agent nor a writer here, so its task would not be supervised.")
-    for issue in issues.issues_labelled(session.github, Kind.CODE.value, state="open"):
-        if (issue.title, issue.author) == (title, repo.viewer) and parse_form(issue.body, Kind.CODE) == form:
-            return OpenedTask(issue.number, issue.url, False, form)
-    number = writer.create_issue(session.github, title, body, [Kind.CODE.value])
-    return OpenedTask(number, f"{repo.url}/issues/{number}", True, form)
+    plan = None if parent is None else _open_plan(session, parent)
+    same = (
+        issue.number
+        for issue in issues.issues_labelled(session.github, Kind.CODE.value, state="open")
+        if (issue.title, issue.author) == (title, repo.viewer) and parse_form(issue.body, Kind.CODE) == form
+        if plan is None or _parent_of(session, issue.number) in (None, parent)
+    )
+    earlier = next(same, None)
+    # As a draft, it gets no request of its own from a sweep that sees it before it is attached.
+    labels = [Kind.CODE.value, DRAFT_LABEL] if plan else [Kind.CODE.value]
+    number = earlier or writer.create_issue(session.github, title, body, labels)
+    if plan:
+        try:
+            _attach(session, issues.read_issue(session.github, number), plan)
+        except GitHubError as error:
+            advice = f"#{number} is open, but may be a draft or have no parent. Run the same command again to finish."
+            raise SupervisorError(f"{error}\n{advice}") from error
+    return OpenedTask(number, f"{repo.url}/issues/{number}", earlier is None, form)
+
+
+def _open_plan(session: Session, number: int) -> ListedIssue:
+    snapshot = session.read(number)
+    issue = snapshot.threads[number]
+    is_plan = isinstance(issue, Issue) and session.apply(snapshot, lambda w: is_kind(w, issue, Kind.PLAN, Kind.STUDY))
+    if not (is_plan and issue.open):
+        raise SupervisorError(f"--parent: #{number} is not an open plan or study, so nothing was opened.")
+    if not issues.offered_links(session.github)[0]:
+        raise SupervisorError("This server has no sub-issues, so nothing was opened. Leave --parent out.")
+    return issues.read_issue(session.github, number)
+
+
+def _parent_of(session: Session, number: int) -> int | None:
+    return session.apply(session.read(number, lambda _: ()), lambda world: world.issues[number].parent)
+
+
+def _attach(session: Session, task: ListedIssue, plan: ListedIssue) -> None:
+    """A `draft` label comes off only if it is the one that the task was opened with."""
+    github = session.github
+    if task.id not in issues.sub_issues(github, plan.number):
+        issues.add_sub_issue(github, plan, task)
+    as_opened = LabelEvent(True, task.author)
+    if DRAFT_LABEL in task.labels and issues.label_events(github, task, DRAFT_LABEL) in ([], [as_opened]):
+        writer.set_label(github, task.number, DRAFT_LABEL, False)

@@ -4,7 +4,7 @@ import click
 
 from supervisor.app.session import Session
 from supervisor.app.tasks import open_task
-from supervisor.cli.options import json_option, print_json, repo_option
+from supervisor.cli.options import NUMBER, json_option, print_json, repo_option
 
 
 @click.command("task")
@@ -14,6 +14,7 @@ from supervisor.cli.options import json_option, print_json, repo_option
 @click.option("--acceptance", multiple=True, help="A command to pass, or a sentence for the reviewer. May be repeated.")
 @click.option("--merge", type=click.Choice(["human", "agent"]), default="human", help="Who merges. Default: human.")
 @click.option("--budget", default="", help='When to stop and ask, such as "2 hours, 5M tokens". Default: no limit.')
+@click.option("--parent", type=NUMBER, help="The plan or study to put it under.")
 @repo_option
 @json_option
 def command(
@@ -23,6 +24,7 @@ def command(
     acceptance: tuple[str, ...],
     merge: str,
     budget: str,
+    parent: int | None,
     repo: str | None,
     as_json: bool,
 ) -> None:
@@ -33,7 +35,7 @@ def command(
         --acceptance "pytest tests/csv" --acceptance "The message names the separator"
     """
     fields = {"Goal": goal.strip(), "Scope": "\n".join(scope), "Acceptance": "\n".join(acceptance)}
-    task = open_task(Session.open(repo), title, fields | {"Merge": merge, "Budget": budget})
+    task = open_task(Session.open(repo), title, fields | {"Merge": merge, "Budget": budget}, parent)
     form = task.form
     if as_json:
         lines = {"scope": form.scope, "commands": form.acceptance, "prose": form.for_reviewer}
@@ -44,4 +46,5 @@ def command(
     for name, texts in (shown | {"Merged by": (merge,)}).items():
         for text in texts:
             click.echo(f"  {name}: {text}")
-    click.echo(f"Work starts once an approver says `publish`. `supervisor explain {task.number}` says how it stands.")
+    word = f"`publish` on #{parent}" if parent else "`publish`"
+    click.echo(f"Work starts once an approver says {word}. `supervisor explain {task.number}` says how it stands.")

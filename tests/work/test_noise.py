@@ -72,6 +72,7 @@ def finish_plan(shop, plan, tasks):
     [
         ("agent", "ptatatata.", 0),
         ("agent", "p.ta.ta.ta.ta.", 0),
+        ("owner", "p.ta.ta.ta.ta.", 0),
         ("agent", "d.d.d.d.p.a.a.a.a.", 0),
         ("owner", "p.t.a.t.a.t.a.t.a.", 4),
         ("agent", "t.t.t.t.p.a.a.a.a.", 4),
@@ -82,13 +83,37 @@ def test_a_plan_of_four_tasks_takes_20_and_the_requests_of_loose_tasks(shop, lab
     assert written(lab) == 20 + asked_alone
 
 
-@pytest.mark.slow
-def test_a_plan_file_of_four_tasks_takes_20(shop, lab, workers):
-    tasks = [{"title": f"Part {n}", "goal": "Fix it", "scope": "src/**", "acceptance": ACCEPTANCE} for n in range(4)]
+def between_sweeps(lab, *command):
+    """The agent's command, with a sweep after each of its requests."""
+    lab.box.after.append(sweep := lambda request, _: request.token == "agent" and lab.sweep())
+    result = lab.agent.cli(*command, "--json")
+    lab.box.after.remove(sweep)
+    assert result.code == 0, result.err
+    return result.json
+
+
+def plan_file(lab, size):
+    tasks = [{"title": f"Part {n}", "goal": "Fix it", "scope": "src/**", "acceptance": ACCEPTANCE} for n in range(size)]
     (file := lab.directory / "plan.yml").write_text(yaml.safe_dump({"title": "Tidy", "goal": "Tidy", "tasks": tasks}))
-    plan, *made = (Thread(lab, each["number"]) for each in lab.agent.cli("plan", file, "--json").json["issues"])
-    lab.sweep()
-    finish_plan(shop, plan, made)
+    return [Thread(lab, each["number"]) for each in between_sweeps(lab, "plan", file)["issues"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sizes", [[4], [1, 2, 4]], ids=["at once", "growing"])
+def test_a_plan_file_of_four_tasks_takes_20(shop, lab, workers, sizes):
+    for size in sizes:
+        plan, *tasks = plan_file(lab, size)
+    finish_plan(shop, plan, tasks)
+    assert written(lab) == 20
+
+
+@pytest.mark.slow
+def test_a_plan_whose_tasks_are_opened_under_it_takes_20(shop, lab, workers):
+    plan, *tasks = plan_file(lab, 1)
+    for n in range(3):
+        fields = "--scope", "src/**", "--acceptance", ACCEPTANCE
+        tasks.append(Thread(lab, between_sweeps(lab, "task", f"More {n}", *fields, "--parent", plan)["number"]))
+    finish_plan(shop, plan, tasks)
     assert written(lab) == 20
 
 

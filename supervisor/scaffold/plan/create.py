@@ -1,7 +1,7 @@
 """Create a plan's issues on GitHub, so that running it again, or after a crash, makes no duplicates.
 
-The top issue is a draft for as long as anything is being written, and so is a new issue until it has its parent. A
-sweep in between therefore asks nothing about a half-built plan.
+A new issue is a draft until all is written, and so is the top issue if one that exists is updated. A sweep in between
+therefore asks nothing about a half-built issue. Where issues are only added, the open request stands and grows.
 """
 
 import hashlib
@@ -115,19 +115,20 @@ class Planner:
         events = issues.label_events(self.github, issue, DRAFT_LABEL)
         if all(event.added for event in events):
             return True
-        # Every run makes the top issue a draft again, so only who did it tells the two apart.
+        # An update makes the top issue a draft again, so only who did it tells the two apart.
         return planned is self.top and events[-1].actor in (self.remote.viewer, issue.author)
 
     def write(self) -> None:
         live = [p for p in self.plan if self.actions[p.id] != "closed"]
         drafts = {p.id for p in live if p.id not in self.issues or p.id in self.unfinished}
-        if not drafts and "updated" not in self.actions.values():
+        updates = "updated" in self.actions.values()
+        if not drafts and not updates:
             return
         lifted = drafts
         if self.remote.viewer and self.remote.repo.may_push is False:
             raise SupervisorError(words.NO_ACCESS)
         try:
-            if self.top.id not in drafts and DRAFT_LABEL not in self.issues[self.top.id].labels:
+            if updates and self.top.id not in drafts and DRAFT_LABEL not in self.issues[self.top.id].labels:
                 self._set_draft(self.top, True)
                 lifted = {self.top.id, *drafts}
             for planned in live:

@@ -3,7 +3,7 @@
 ---
 # Written by `supervisor init`, which upgrades it. The supervisor finds each field by its label.
 name: Plan
-description: Several tasks, added as sub-issues, that one `publish` approves together.
+description: Several tasks that one `publish` approves together. Open it first, and add each task with "Create sub-issue".
 labels: [plan]
 body:
   - type: textarea
