@@ -16,6 +16,11 @@ inputs:
   app-key:
     description: That App's private key. Keep it in an environment that only the default branch can use.
 
+outputs:
+  turn-ends:
+    description: When the turn of the first PR in the merge queue ends, if `supervisor timer` is to wait for that.
+    value: ${{ steps.sweep.outputs.turn-ends }}
+
 runs:
   using: composite
   steps:
@@ -46,6 +51,7 @@ runs:
         bash "$GITHUB_ACTION_PATH/supervisor/scaffold/action/install.sh" "$RUNNER_TEMP/gh-supervisor"
         echo "$RUNNER_TEMP/gh-supervisor/command" >>"$GITHUB_PATH"
     - name: Sweep
+      id: sweep
       if: inputs.command == 'sweep'
       shell: bash
       env:

@@ -25,6 +25,37 @@ on: # zizmor: ignore[dangerous-triggers] nothing from the triggering run is chec
 permissions: {}
 
 jobs:
+  # No event ends a turn in the merge queue. This job sleeps until then, beside the sweeps, so that it delays none.
+  timer:
+    name: timer
+    needs: sweep
+    if: ${{ !cancelled() && needs.sweep.outputs.turn-ends }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 130
+    concurrency:
+      group: supervisor-timer
+      cancel-in-progress: true
+    permissions:
+      actions: write # starting the sweep
+      contents: read # the config
+      pull-requests: read # the line
+      statuses: read # each PR's turn
+    steps:
+      # The default branch's copy of the action.
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: supervisor
+      # `$/` would need no checkout, but Enterprise Server does not know it.
+      - uses: ./ # zizmor: ignore[self-repository]
+        with:
+          command: install
+      - name: Start a sweep if the turn runs out
+        env:
+          GH_TOKEN: ${{ github.token }}
+          UNTIL: ${{ needs.sweep.outputs.turn-ends }}
+        run: supervisor timer "$UNTIL"
+
   sweep:
     name: sweep
     # A job costs a minute, and a skipped one nothing. In order: full sweeps, never from another branch's copy; a PR or
@@ -156,6 +187,8 @@ jobs:
       statuses: write # supervisor/gate
       checks: read # required checks
       actions: read # the logs of failed jobs
+    outputs:
+      turn-ends: ${{ steps.sweep.outputs.turn-ends }}
     steps:
       # The default branch's copy of the action.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -164,5 +197,6 @@ jobs:
           sparse-checkout: supervisor
       # `$/` would need no checkout, but Enterprise Server does not know it.
       - uses: ./ # zizmor: ignore[self-repository]
+        id: sweep
         env:
           SUPERVISOR_NOTIFY: ${{ secrets.SUPERVISOR_NOTIFY }}

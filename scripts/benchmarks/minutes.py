@@ -4,7 +4,7 @@
 
 Needs Node.js: the conditions are evaluated by GitHub's own library, which is installed into .tools/. A job that
 starts counts as one minute. No saving from jobs that replace each other in the queue is counted, nor the
-repository's own CI. Exits 1 if a case is over its target.
+repository's own CI, nor the queue's timer, which a sweep starts and no event. Exits 1 if a case is over its target.
 """
 
 import json
@@ -104,7 +104,7 @@ def jobs_started(setup: Setup, events: list[Event]) -> list[int]:
     while waiting:
         origin, current = waiting.pop()
         for workflow in (workflow for workflow in workflows if triggers(workflow, current)):
-            asked += [(origin, job.condition or "true", current) for job in workflow.jobs.values()]
+            asked += [(origin, job.condition or "true", current) for job in workflow.jobs.values() if not job.needs]
             waiting.append((origin, finished(workflow.name, current.name, by=current.sender)))
     answers = evaluate([(text, {"github": e.context}) for _, text, e in asked])
     started = [origin for (origin, _, _), answer in zip(asked, answers, strict=True) if answer]

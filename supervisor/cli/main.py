@@ -53,6 +53,7 @@ SECTIONS = {
     },
     "In the workflow": {
         "sweep": "Answer commands and enforce the gates.",
+        "timer": "Start a sweep when a turn in the merge queue runs out.",
     },
 }
 COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}

@@ -16,7 +16,7 @@ from supervisor.model.errors import Refused, Unreadable
 from supervisor.model.policy import SHELL_TIMEOUT, CommitStage, Policy, Shell, Stage
 from supervisor.model.policy import PolicyStatus as Status
 from supervisor.model.turn_config import StageConfig
-from supervisor.parsing.turn_end import parse_stage, parse_timeout
+from supervisor.parsing.turn_end import parse_stage, parse_timeout, parse_wait
 from supervisor.system.git import Worktree
 from supervisor.turn_end import policies
 from supervisor.turn_end import policy_messages as say
@@ -206,7 +206,7 @@ def cancel(id: str) -> None:
 @json_option
 def wait(id: str, timeout: str, as_json: bool) -> int:
     """Wait for a policy. Exits 0 on done or awaiting-ack, 2 on blocked, cancelled or timed out, 3 on an unknown id."""
-    return _wait(id, 0 if timeout in ("0", "0s") else parse_timeout(timeout, math.inf), as_json)
+    return _wait(id, parse_wait(timeout, math.inf), as_json)
 
 
 def _wait(id: str, timeout: float, as_json: bool) -> int:

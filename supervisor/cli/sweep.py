@@ -13,6 +13,7 @@ from supervisor.github.events import read_trigger
 from supervisor.model.errors import SupervisorError
 from supervisor.parsing.escape import plain
 from supervisor.runs.sync import sync_for_sweep
+from supervisor.sweep import timer
 from supervisor.sweep.dispatch import dispatch
 from supervisor.sweep.effects import Effect, describe
 from supervisor.sweep.notify import notify
@@ -70,6 +71,9 @@ def command(dry_run: bool, repo: str | None, as_json: bool) -> int:
                 done.append((number, what))
                 if not as_json:
                     print_text(f"#{number}: {what}")
+        if (outputs := os.environ.get("GITHUB_OUTPUT")) and (until := timer.turn_to_time(result, session.github.now())):
+            with open(outputs, "a", encoding="utf-8") as file:
+                file.write(f"{timer.OUTPUT}={until}\n")
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(summary, "a", encoding="utf-8") as file:
             file.write(_summary(session, result, done, dry_run))

@@ -16,7 +16,7 @@ from supervisor.model.amounts import Amounts
 from supervisor.model.errors import Refused
 from supervisor.model.work_config import AgentConfig, AgentName
 from supervisor.parsing.escape import one_line
-from supervisor.parsing.turn_end import parse_timeout
+from supervisor.parsing.turn_end import parse_wait
 from supervisor.runs.devices import Devices
 from supervisor.work import library, tokens
 from supervisor.work.agents import as_configs
@@ -110,7 +110,7 @@ def command(
         confine=confine,
         takes_runs=takes_runs or not every,
         runs=RunWishes(gpus=gpus, estimate=estimate, jobs=jobs, devices=devices, sbatch=options),
-        wait=0 if wait.strip() in ("0", "0s", "0m") else parse_timeout(wait, 0),
+        wait=parse_wait(wait),
         reviewer_token=os.environ.get(tokens.REVIEWER_TOKEN, "").strip(),
         tell=lambda text: click.echo(one_line(text, 400), err=True),
     )

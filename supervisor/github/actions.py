@@ -42,9 +42,9 @@ def runs_of(github: GitHub, file: str) -> list[ListedRun]:
     return list(map(_listed, runs.values()))
 
 
-def jobs_of(github: GitHub, run: int) -> list[tuple[str, bool]]:
-    """Each job's name, and whether it has completed."""
-    return [(job["name"], job["status"] == "completed") for job in github.pages(f"{ACTIONS}/runs/{run}/jobs", "jobs")]
+def jobs_of(github: GitHub, run: int) -> list[tuple[str, str | None]]:
+    """Each job's name and conclusion. One that has not completed has none."""
+    return [(job["name"], job["conclusion"]) for job in github.pages(f"{ACTIONS}/runs/{run}/jobs", "jobs")]
 
 
 def worker_runs(github: GitHub) -> list[WorkerRun]:
@@ -52,9 +52,9 @@ def worker_runs(github: GitHub) -> list[WorkerRun]:
     return [WorkerRun(run.title, run.completed or _is_only_waking(jobs_of(github, run.id))) for run in runs]
 
 
-def _is_only_waking(jobs: list[tuple[str, bool]]) -> bool:
+def _is_only_waking(jobs: list[tuple[str, str | None]]) -> bool:
     """A sweep can start before the job that woke it has ended."""
-    others = [finished for name, finished in jobs if name != WAKE_JOB]
+    others = [conclusion for name, conclusion in jobs if name != WAKE_JOB]
     return 0 < len(others) < len(jobs) and all(others)
 
 

@@ -43,6 +43,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     optional_checks: tuple[str, ...] = ()
     skippable_checks: tuple[str, ...] = ()
     up_to_date: bool = False
+    timer: str = "30m"  # the longest that a job may sleep until a turn in the queue ends
     merge_method: MergeMethod = "squash"
     paused: bool = False
     approval_merges: bool = False

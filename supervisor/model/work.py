@@ -119,6 +119,8 @@ class Situation(Struct, frozen=True, kw_only=True):
     others: tuple[int, ...]  # open PRs for it by other people with a role
     failed: tuple[Check, ...]  # the newest runs of required checks that did not pass
     passed_on_default: tuple[Check, ...] = ()  # later passes of those checks there, if a worker has left the task
+    update_failed: bool = False  # in CI
+    is_put_off: bool = False  # that is best mended once the line is empty
     objection: Comment | Review | None  # the newest verdict, if it asks for changes
     uncounted: Comment | None  # the loop's own verdict on the head, where it does not count
     line_threads: tuple[LineThread, ...] = ()  # approvers' comments on lines that no approver has resolved

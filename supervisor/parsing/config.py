@@ -12,7 +12,7 @@ from supervisor.model.logins import COPILOT_AGENT, COPILOT_REVIEWER, canonical
 from supervisor.parsing.amounts import parse_amounts
 from supervisor.parsing.escape import excerpt
 from supervisor.parsing.globs import check_glob
-from supervisor.parsing.turn_end import parse_stage
+from supervisor.parsing.turn_end import parse_stage, parse_wait
 from supervisor.parsing.yaml_file import convert_nodes
 from supervisor.parsing.yaml_nodes import YamlNode, errors_at, read_nodes
 
@@ -33,6 +33,9 @@ def parse_config(text: str) -> Config:
     if config.default_budget:
         with errors_at(nodes["default_budget"]):
             parse_amounts(config.default_budget, None)
+    if "timer" in nodes:
+        with errors_at(nodes["timer"]):
+            parse_wait(config.timer)
     if config.turn_end:
         for stage, item in zip(config.turn_end.steps, nodes["turn_end"].items("steps"), strict=True):
             with errors_at(item):

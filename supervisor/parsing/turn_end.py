@@ -44,6 +44,11 @@ def parse_timeout(text: str, default: float) -> float:
     return seconds
 
 
+def parse_wait(text: str, default: float = 0) -> float:
+    """Like a timeout, but it may be 0."""
+    return 0 if text.strip() in ("0", "0s", "0m") else parse_timeout(text, default)
+
+
 def _argv(run: str | tuple[str, ...]) -> tuple[str, ...]:
     if not isinstance(run, str):
         argv = run

@@ -43,6 +43,7 @@ def state_of(found: Situation) -> str:
         *[found.repo.tip] * (found.action is Action.REPAIR),  # A newer default branch may mend a red check.
         *(check.id for check in found.passed_on_default),
         *[found.repo.tip] * any(reason.why is Why.BEHIND for reason in found.reasons),  # Its turn may come again.
+        *["put off"] * found.is_put_off,
         *[step.id for step in found.turns if step.retry_at][-1:],
         *[claim.retry_at for claim in found.claims if claim.retry_at][-1:],
         # A question that lapses has no answer to mark it.
@@ -89,7 +90,7 @@ def _is_starting(found: Situation, last: Dispatch) -> bool:
 
 def is_due(found: Situation, last: Dispatch) -> bool:
     """A dispatch that was cut short may have landed, so it is due again only once its run would be listed."""
-    if not found.action.is_work or found.is_claimed or is_pausing(found):
+    if not found.action.is_work or found.is_claimed or found.is_put_off or is_pausing(found):
         return False
     state = state_of(found)
     return state not in last.states or (state == last.states[-1] and not last.sent and not _is_starting(found, last))

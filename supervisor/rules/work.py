@@ -15,6 +15,7 @@ from supervisor.rules.merge.checks.summary import failed_checks
 from supervisor.rules.merge.gate import was_delivered
 from supervisor.rules.merge.github_queue import failed_in_group
 from supervisor.rules.merge.line_comments import await_turn, open_threads, unresolved
+from supervisor.rules.merge.mending import is_mended_last, update_failed_at
 from supervisor.rules.merge.review import BASE_CHANGES, objections, outdated
 from supervisor.rules.merge.scope import outside_scope
 from supervisor.rules.merge.verdicts import may_review, names_head, verdicts
@@ -63,6 +64,8 @@ def situation(world: World, outlook: Outlook, number: int, reviewer: str | None 
         others=tuple(others),
         failed=(*failed_checks(world, pull.pull), *failed_in_group(world, pull.pull)) if pull else (),
         passed_on_default=tuple(passed_on_default(world, task.issue, pull.pull)) if pull else (),
+        update_failed=pull is not None and action is Action.REPAIR and bool(update_failed_at(world, pull.pull)),
+        is_put_off=pull is not None and action is Action.REPAIR and is_mended_last(world, pull),
         objection=_objection(world, pull.pull, uncounted) if pull else None,
         uncounted=uncounted,
         line_threads=tuple(open_threads(world, pull.pull)) if pull else (),

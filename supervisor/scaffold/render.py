@@ -105,14 +105,19 @@ def _access(setup: Setup) -> str:
     return f"environment: {ENVIRONMENT}\npermissions:{granted}"
 
 
-def _steps(setup: Setup) -> str:
+def _action(setup: Setup) -> list[str]:
+    """The steps up to the line that names the action."""
     lines = []
     if setup.source.local:
         folder = "supervisor" if setup.source == ITSELF else VENDOR_DIR
         lines += ["# The default branch's copy of the action.", f"- uses: {CHECKOUT}", "  with:"]
         lines += ["    persist-credentials: false", f"    sparse-checkout: {folder}"]
         lines.append("# `$/` would need no checkout, but Enterprise Server does not know it.")
-    lines.append(f"- uses: {setup.source.uses}" + " # zizmor: ignore[self-repository]" * setup.source.local)
+    return [*lines, f"- uses: {setup.source.uses}" + " # zizmor: ignore[self-repository]" * setup.source.local]
+
+
+def _steps(setup: Setup) -> str:
+    lines = [*_action(setup), "  id: sweep"]
     if setup.app:
         lines += ["  with:", f"    app-id: {setup.app.id}", f"    app-key: ${{{{ secrets.{KEY_SECRET} }}}}"]
     secrets = [NOTIFY_SECRET, *_MLFLOW_SECRETS * setup.mlflow, *[MENTION_SECRET] * setup.mentions]
@@ -137,6 +142,7 @@ def workflow(setup: Setup) -> str:
         outside_conditions=textwrap.indent(_OUTSIDE_CONDITIONS, " " * 6) if setup.outside_checks else "",
         worker_condition=textwrap.indent(_WORKER_CONDITION, " " * 6) if setup.workers else "",
         access=textwrap.indent(_access(setup), " " * 4),
+        timer_steps=textwrap.indent("\n".join(_action(setup)), " " * 6),
         steps=textwrap.indent(_steps(setup), " " * 6),
     )
 

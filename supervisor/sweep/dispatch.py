@@ -34,10 +34,10 @@ def dispatch(session: Session, result: SweepResult, event_path: Path | None) -> 
     is_only_a_bots_comment = (
         "comment" in event and (event.get("sender") or {}).get("type") == "Bot" and not _decided(result)
     )
-    # A worker that ends, or a task that closes, can free work anywhere in the repository.
+    # A worker that ends, a task that closes or a line that empties can free work anywhere in the repository.
     # GitHub may give a run's `run-name` as its name.
     names = [(event.get(key) or {}).get("name") for key in ("workflow", "workflow_run")]
-    frees = WORKFLOW_NAMES[2] in names or event.get("action") == "closed"
+    frees = WORKFLOW_NAMES[2] in names or event.get("action") == "closed" or result.emptied_line
     closed = any(isinstance(effect, Merge | SetOpen) for effect in result.effects)
     try:
         missed = event_path is not None and _missed_a_wake(session)
@@ -65,7 +65,9 @@ def _decided(result: SweepResult) -> bool:
 def _missed_a_wake(session: Session) -> bool:
     """GitHub cancels a waiting sweep when another event arrives, and a worker that is cancelled by force wakes none."""
     ours = [run for run in actions.cancelled_dispatches(session.github) if run.path in OWN_PATHS]
-    return any(session.github.now() - run.updated_at < MISSED_WAKE_SECONDS for run in ours)
+    recent = (run for run in ours if session.github.now() - run.updated_at < MISSED_WAKE_SECONDS)
+    # A run also counts as cancelled if its sweep was made, and a later sweep's timer replaced its own.
+    return any(("sweep", "success") not in actions.jobs_of(session.github, run.id) for run in recent)
 
 
 def _start(session: Session, outlook: Outlook, task: Situation, last: Dispatch) -> None:

@@ -25,10 +25,15 @@ class LineKeeper:
     def add(self, families: Iterable[Family]) -> None:
         self._families |= {number: family for family in families for number in family.snapshot.threads}
 
-    def advance(self, is_on: bool) -> None:
-        """Settle the families in the order of the line, until it stands still."""
-        if not is_on and not any(family.touches_line for family in self._families.values()):
-            return
+    @property
+    def is_touched(self) -> bool:
+        """Whether a PR that this sweep has read is in line, or was."""
+        return any(family.touches_line for family in self._families.values())
+
+    def advance(self, is_on: bool) -> list[InLine]:
+        """Settle the families in the order of the line, until it stands still. Returns those who wait then."""
+        if not (is_on or self.is_touched):
+            return []
         self.add(list(self._families.values()))  # A family gains a PR when its revert is opened.
         rounds = 0
         while rounds <= ROUNDS_FOR_EACH * len(self._families):
@@ -41,7 +46,7 @@ class LineKeeper:
                 continue
             due = (each for each in self._in_turn([*waiting, *line.members]) if self._is_due(each, line, now))
             if (family := next(due, None)) is None:
-                return
+                return waiting
             rounds += 1
             self._settle(family)
             self._settled[family] = self._state(self._line(), now), family.outlook

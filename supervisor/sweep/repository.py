@@ -18,6 +18,7 @@ from supervisor.github.reader import Reader
 from supervisor.github.transport import GitHub, OutOfPoints
 from supervisor.model.errors import GitHubError, RateLimited, SupervisorError
 from supervisor.model.facts import DeletedComment, Strict
+from supervisor.model.line import InLine
 from supervisor.model.links import unanswered
 from supervisor.model.outlook import Outlook
 from supervisor.model.snapshot import Repo
@@ -44,6 +45,8 @@ class SweepResult(Struct):
     warnings: list[str] = []  # what no further sweep would mend
     whole: bool = False
     out_of_allowance: bool = False
+    line: list[InLine] = []  # the PRs that wait in the queue, in order
+    emptied_line: bool = False
 
 
 def sweep(
@@ -141,7 +144,8 @@ class _Writing:
             return
         is_strict = self._session.facts.get(Strict(self._repo.default_branch))
         with self._step("The queue did not move"):
-            self._line.advance(bool(self._repo.tip and (self._repo.config.up_to_date or is_strict)))
+            self.result.line = self._line.advance(bool(self._repo.tip and (self._repo.config.up_to_date or is_strict)))
+            self.result.emptied_line = self._line.is_touched and not self.result.line
 
     def follow_config(self) -> None:
         """A merge by the workflow's token starts no sweep, though a new config, such as a pause, bears on every PR."""

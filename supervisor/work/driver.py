@@ -53,6 +53,8 @@ class Driver:
         self.session, self.github = jobs.session, jobs.session.github
         self.reviewer, self.wait, self.has_other_work = reviewer, wait, has_other_work
         self.found = self._look()
+        # Someone must come back for it, and whoever takes a task that is put off already means to mend it.
+        self._may_put_off = (has_other_work or self.found.repo.config.work.workers > 0) and not self.found.is_put_off
         self._checked: set[tuple[str, tuple[str, ...]]] = set()  # trees, each with the Acceptance that it passed
         self._restarted: set[str] = set()  # check runs
         self._refusals: dict[str, list[tuple[Reason, ...]]] = {}  # of merges, by head
@@ -81,6 +83,8 @@ class Driver:
             self.lease.renew(self.github)
         if not found.action.needs_worker:
             return say.at_rest(found)
+        if found.is_put_off and self._may_put_off and self.wait:
+            return say.put_off(found)
         if found.action is Action.WAIT and not self.jobs.failure:
             if self.has_other_work and found.pull and found.pull.waits_in_line:
                 return say.left_in_line(found)

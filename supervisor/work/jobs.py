@@ -305,7 +305,9 @@ class Jobs:
 
     def _to_mend(self, found: Situation, inspection: Inspection) -> list[str]:
         merging = []
-        if found.action is Action.RESOLVE and (self.branch.merging or not self.branch.is_unfinished()):
+        # A fix that has the tip needs no further update.
+        lacks_tip = found.update_failed and (self.branch.merging or self.branch.fork_point() != self.branch.base)
+        if (found.action is Action.RESOLVE or lacks_tip) and (self.branch.merging or not self.branch.is_unfinished()):
             merging = [prompts.conflicts(found.repo.default_branch, self.branch.merge_base_branch())]
         elif not self.failure and self.branch.is_unfinished():
             # The output that an earlier worker saw is gone, and the checks give it again.

@@ -160,6 +160,14 @@ def left_in_line(found: Situation) -> Stop:
     return Stop(progress(found), _yours(found), f"{said} This loop takes its turn, or else {_again(found)}.")
 
 
+def put_off(found: Situation) -> Stop:
+    assert found.pull
+    said = (
+        f"CI failed on the update of #{found.pull.pull.number}. To save a CI run, it is mended once the line is empty."
+    )
+    return Stop(progress(found), _yours(found), f"{said} `supervisor work {found.number}` mends it now.")
+
+
 def waits_for_default_branch(found: Situation, names: Sequence[str]) -> Stop:
     branch = found.repo.default_branch
     checks = f"the checks {listing(names)} fail" if names[1:] else f"the check {names[0]} fails"

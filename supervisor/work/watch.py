@@ -45,7 +45,7 @@ def watch(worker: Worker) -> Iterator[Stop]:
                 retries.allow_due(outlook.repo.config)
                 if (last := outlook.issues.get(worker.last_taken)) and last.answer not in (None, heard):
                     worker.resumes_at, heard = 0, last.answer  # Whoever answers may have bought more quota.
-                stop, has_begun = worker.take_next(outlook), True
+                stop, has_begun = worker.take_next(outlook, may_wait=True), True
                 if stop:
                     retries.note(stop, outlook.repo.config)
                     yield stop

@@ -67,7 +67,7 @@ class Worker:
         self._damaged: set[int] = set()  # closed tasks whose worktrees cannot be read
         self.last_taken = 0
         self._waiting: WaitingPulls | None = None
-        self._awaits_turn = False  # a PR that it has left is still in line
+        self._awaits_line = False  # a PR that it has left is still in line, or one is mended once the line is empty
 
     @functools.cached_property
     def clone(self) -> Clone:
@@ -82,11 +82,11 @@ class Worker:
         with self.taking_turns():
             idle_since = time.monotonic()
             while not self.halted:
-                outlook = self.look()
-                if stop := self.take_next(outlook):
+                outlook, may_wait = self.look(), time.monotonic() - idle_since < self.wishes.wait
+                if stop := self.take_next(outlook, may_wait=may_wait):
                     yield stop
                     idle_since = time.monotonic()
-                elif self._awaits_turn and time.monotonic() - idle_since < self.wishes.wait:
+                elif self._awaits_line and may_wait:
                     wait_to_look_again(self.session)
                 else:
                     yield self.idle(outlook)
@@ -109,17 +109,20 @@ class Worker:
     def is_paused(self) -> bool:
         return self.session.github.now() < self.resumes_at
 
-    def take_next(self, outlook: Outlook, among: Collection[int] | None = None) -> Stop | None:
-        """None if no task is ready. `among` are the issues of one study."""
+    def take_next(self, outlook: Outlook, among: Collection[int] | None = None, may_wait: bool = False) -> Stop | None:
+        """None if no task is ready. `among` are the issues of one study. With `may_wait`, the caller looks again."""
         if self.is_paused:
             return None
         self.halted, self.resumes_at = False, 0
         tasks = open_tasks(self.session, outlook, self.reviewer[1], runs=self.wishes.takes_runs)
         tasks = [each for each in tasks if among is None or each.number in among]
         left = (each for each in tasks if self._waiting and each.number in self._waiting)
-        self._awaits_turn = any(each.action is Action.WAIT and not each.is_claimed for each in left)
+        self._awaits_line = any(each.action is Action.WAIT and not each.is_claimed for each in left)
         for found in sorted(tasks, key=lambda each: (not _has_turn(each), each.action is Action.WAIT)):
-            if self._is_for_me(found) and (stop := self._take(found)):
+            if may_wait and found.is_put_off:
+                self._awaits_line = True
+                self.forget(found.number)
+            elif self._is_for_me(found) and (stop := self._take(found)):
                 self._taken.add(found.number)
                 self.last_taken = found.number
                 self._left_at.setdefault(found.number, state_of(found))
@@ -253,7 +256,7 @@ class Worker:
                 driver.park()
                 found = driver.found
             head = found.pull.pull.head if found.pull else ""
-            needs, resumes = say.left_to_a_person(stop, found), bool(stop.awaits or self.is_paused)
+            needs, resumes = say.left_to_a_person(stop, found), bool(stop.awaits or self.is_paused or found.is_put_off)
             if has_failed and isinstance(driver, Driver):  # An error can quote the work.
                 needs = driver.jobs.screen.to_post(needs)
             ending = Ending(

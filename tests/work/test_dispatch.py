@@ -110,6 +110,19 @@ def test_an_event_that_displaced_the_wake_hands_out_work_that_is_out_of_its_sigh
     assert started(lab) == [task.number] * made_up_for
 
 
+def test_a_timer_that_was_replaced_is_no_missed_wake(lab):
+    lab.publish(lab.owner.task())
+    switch_on(lab, 1)
+    lab.tick(24 * 3600)
+    for name, conclusion in (("sweep", "success"), ("timer", "cancelled")):
+        lab.box.control(
+            "job", sha="main", workflow="supervisor", event="workflow_dispatch", name=name, conclusion=conclusion
+        )
+    assert lab.owner.call("GET", "actions/runs?status=cancelled")["total_count"] == 1
+    lab.sweep(event={"action": "labeled", "issue": lab.owner.issue(None, body="Something else").data})
+    assert started(lab) == []
+
+
 def test_a_bots_comment_dispatches_nothing_unless_it_displaced_a_persons_word(lab):
     task, bot = lab.publish(lab.owner.task()), lab.account("helper[bot]")
     switch_on(lab, 5)

@@ -7,6 +7,7 @@ import pytest
 from tests.lab import CONFIG
 from tests.scenarios.queueing import QUEUE, move_main, press_update, try_merge
 from tests.scenarios.test_revert import reverts
+from tests.sweep.test_timer import timed
 from tests.work.shop import PASS, WRITE, git, until, verdicts
 from tests.work.test_dispatch import started, switch_on
 
@@ -295,3 +296,22 @@ def test_a_persons_merge_does_not_pass_a_pull_whose_loop_is_trying_its_update(la
         over.touch()
         worker.communicate()
     assert shop.pull(task).merged
+
+
+def test_a_person_is_asked_to_update_on_time_if_the_loop_is_killed(lab, shop):
+    lab.configure(QUEUE)
+    task = shop.task(Merge="human")
+    watcher = shop.start("--next", WRITE, PASS, "--watch")
+    try:
+        assert any("Watching for work" in line for line in watcher.stdout)
+    finally:
+        watcher.kill()
+        watcher.communicate()
+    pull = shop.pull(task)
+    lab.sweep()
+    move_main(lab)
+    lab.owner.comment(pull, "merge")
+    assert timed(lab)
+    lab.tick(601)
+    assert (pull.notices, timed(lab)) == ([], None)
+    assert "Update branch" in pull.notices[0]

@@ -1,6 +1,5 @@
 """Four workers land twenty PRs through the queue. CI really runs each head's files."""
 
-import re
 import subprocess
 import sys
 
@@ -8,7 +7,7 @@ import pytest
 
 from tests.scenarios.queueing import QUEUE, main_tip
 from tests.work.shop import PASS, Shop, git
-from tests.work.test_dispatch import switch_on
+from tests.work.test_dispatch import started, switch_on
 
 pytestmark = pytest.mark.slow
 
@@ -45,18 +44,21 @@ def open_shop(lab):
 
 def land(lab, shop, clones, indexes, acceptance):
     """Open these PRs together, and work until all have landed. Returns those that a person said `merge` to."""
-    at_work, approved = {}, []
+    at_work, approved, served = {}, [], len(started(lab))
     for index in indexes:
         is_persons = index not in CLASHES and index % 2
         task = lab.owner.task(Acceptance=acceptance, Merge="human" if is_persons else "agent")
         lab.owner.comment(task, "publish")
         agent = shop.script(CLASHES.get(index, f"echo 'x = 1' > src/t{index}.py"), MEND)
-        at_work[task] = clones[index % WORKERS], agent
+        at_work[task.number] = task, clones[index % WORKERS], agent
     lab.sweep()
     for _ in range(8 + len(indexes)):
-        for task, (clone, agent) in at_work.items():
-            if task.open and not is_behind_others(task):
+        while due := started(lab)[served:]:
+            assert len(due) <= WORKERS
+            for task, clone, agent in map(at_work.get, due):
                 shop.work(task, agent, PASS, "--wait", "0s", clone=clone)
+            served += len(due)
+            lab.sweep()
         lab.tick(CI_SECONDS)
         shop.run_ci()
         lab.sweep()
@@ -64,30 +66,21 @@ def land(lab, shop, clones, indexes, acceptance):
             assert item["reply"] == f"merge #{item['number']}", item["text"]
             approved.append(item["number"])
             lab.owner.comment(item["number"], "merge")
-        if not any(task.open for task in at_work):
+        if not (left := [task.number for task, _, _ in at_work.values() if task.open]):
             break
-    assert [task.number for task in at_work if task.open] == []
+    assert left == []
     return approved
 
 
-def is_behind_others(task):
-    """The second in line goes on as soon as the first has merged."""
-    place = re.search(r"is (\d+)\w\w in line", task.card)
-    return place and int(place[1]) > 2
-
-
 @pytest.mark.parametrize(
-    ("at_once", "acceptance", "failed_runs", "most_updates"),
+    ("at_once", "acceptance", "failed_runs"),
     [
-        pytest.param(WORKERS, "test -d src", 2, TASKS, id="four at a time, and only CI sees the clashes"),
-        pytest.param(TASKS, "test -d src", 2, TASKS + 1, id="all at once, and only CI sees them"),
-        pytest.param(TASKS, f"cat src/*.py | {sys.executable} -S -", 0, TASKS, id="all at once, and the loop does"),
+        pytest.param(WORKERS, "test -d src", 2, id="four at a time, and only CI sees the clashes"),
+        pytest.param(TASKS, "test -d src", 2, id="all at once, and only CI sees them"),
+        pytest.param(TASKS, f"cat src/*.py | {sys.executable} -S -", 0, id="all at once, and the loop does"),
     ],
 )
-def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(
-    lab, at_once, acceptance, failed_runs, most_updates
-):
-    """Of PRs that are open together, each but the first needs an update. One that fails on it in CI needs another."""
+def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(lab, at_once, acceptance, failed_runs):
     shop, clones = open_shop(lab)
     start, approved = main_tip(lab), []
     for first in range(0, TASKS, at_once):
@@ -99,5 +92,5 @@ def test_twenty_pulls_with_two_clashing_pairs_leave_main_green_at_every_commit(
     assert len(approved) == len(set(approved)) == 8
     updates = len(shop.judged) - TASKS - 2  # Each PR's first head has a run, and so has each of the two fixes.
     print(f"{updates} CI runs for updates")
-    assert updates <= most_updates
+    assert updates <= TASKS
     assert [outcome for outcome, _ in shop.judged.values()].count("failure") == failed_runs

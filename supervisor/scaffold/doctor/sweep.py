@@ -73,7 +73,7 @@ def wakes(ours: Workflow, name: str, event: str) -> bool:
         is_absent = path.startswith(("github.event.issue", "github.event.comment", "github.event.label"))
         return None if is_absent else facts.get(path.removeprefix("github."), UNKNOWN)
 
-    return not all(job.is_skipped(context) for job in ours.jobs.values())
+    return not all(job.is_skipped(context, by_outputs=True) for job in ours.jobs.values())
 
 
 def schedule(setup: Examined) -> Finding | None:

@@ -26,6 +26,31 @@ on: # zizmor: ignore[dangerous-triggers] nothing from the triggering run is chec
 permissions: {}
 
 jobs:
+  # No event ends a turn in the merge queue. This job sleeps until then, beside the sweeps, so that it delays none.
+  timer:
+    name: timer
+    needs: sweep
+    if: ${{ !cancelled() && needs.sweep.outputs.turn-ends }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 130
+    concurrency:
+      group: supervisor-timer
+      cancel-in-progress: true
+    permissions:
+      actions: write # starting the sweep
+      contents: read # the config
+      pull-requests: read # the line
+      statuses: read # each PR's turn
+    steps:
+%%{timer_steps}
+        with:
+          command: install
+      - name: Start a sweep if the turn runs out
+        env:
+          GH_TOKEN: ${{ github.token }}
+          UNTIL: ${{ needs.sweep.outputs.turn-ends }}
+        run: supervisor timer "$UNTIL"
+
   sweep:
     name: sweep
     # A job costs a minute, and a skipped one nothing. In order: full sweeps, never from another branch's copy; a PR or
@@ -92,5 +117,7 @@ jobs:
       group: supervisor
       cancel-in-progress: false
 %%{access}
+    outputs:
+      turn-ends: ${{ steps.sweep.outputs.turn-ends }}
     steps:
 %%{steps}

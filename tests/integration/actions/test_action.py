@@ -10,6 +10,8 @@ from supervisor.scaffold import checkout
 from supervisor.scaffold.workflows import WORKFLOW_PATH
 from tests.integration.actions.act import Actions
 from tests.scaffold.conftest import SIZE_LIMIT, SOURCE, push
+from tests.scenarios.queueing import QUEUE
+from tests.sweep.test_timer import behind_an_update, sweeps_started
 
 CACHE_STAND_IN = """\
 name: cache
@@ -118,3 +120,25 @@ def test_moving_to_an_app_keeps_decisions_and_drops_trust_in_actions(lab, clone,
 
     pinned.comment(lab.owner, pull, "merge")
     assert pull.pull["merged_by"]["login"] == "lab-supervisor[bot]"
+
+
+def test_the_timer_starts_a_sweep_when_a_turn_runs_out(lab, clone, runner_home):
+    assert lab.owner.cli("init", "--vendor").code == 0
+    push(clone)
+    lab.configure(QUEUE)
+    _, persons = behind_an_update(lab)
+    lab.sweep()
+    lab.tick(1700)
+
+    def passes(request, response):
+        """The timer looks at the line with no other request between, as no sweep does."""
+        looks[:] = [*looks, request] if "pullRequests(first" in (request.graphql or "") else []
+        if len(looks) == 3:
+            lab.tick(200)
+
+    looks, actions = [], Actions(lab, clone, runner_home)
+    lab.box.after.append(passes)
+    assert "The turn has run out" in actions.run("schedule")
+    assert (sweeps_started(lab), persons.merged) == ([("supervisor.yml", "main")], False)
+    assert "The turn" not in actions.run("workflow_dispatch", ref="refs/heads/main")
+    assert persons.merged

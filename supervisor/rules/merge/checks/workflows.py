@@ -11,7 +11,7 @@ from supervisor.rules.merge.scope import changed_paths, unlisted_files
 from supervisor.rules.world import World, per_thread, per_world
 
 PULL_EVENT, PUSH_EVENT = "pull_request", "push"
-OWN_JOBS = {"sweep", "relay", "work"}
+OWN_JOBS = {"sweep", "timer", "relay", "work", "wake"}
 _PATH_FILTERS = ("paths", "paths-ignore")
 _OUTSIDE_CI = (
     *(".circleci/config.yml", ".travis.yml", ".gitlab-ci.yml", "Jenkinsfile", "azure-pipelines.yml", ".cirrus.yml"),
