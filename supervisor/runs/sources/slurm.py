@@ -14,7 +14,6 @@ from supervisor.runs import messages as wording
 from supervisor.runs.jobs import Account, job_of
 from supervisor.runs.sources.files import cells
 from supervisor.runs.sources.files.columns import SACCT_FORMAT
-from supervisor.runs.sources.files.read import read_table
 from supervisor.runs.sources.files.values import Hints
 from supervisor.runs.sources.source import Found, Query, Source
 from supervisor.system import process
@@ -107,6 +106,8 @@ def _since_submission(rows: list[str], directory: Path) -> list[str]:
 
 
 def _account(rows: list[str], launch: Step, queued: bool) -> Account:
+    from supervisor.runs.sources.files.read import read_table  # every launch asks this source, and few have jobs
+
     attempts = read_table(rows, Hints(_COLUMNS, launch.gpus)).steps
     by_age = sorted(rows, key=lambda row: _cell(row, "Submit"))
     last = {_cell(row, "JobID"): cells.state(_cell(row, "State")) for row in by_age}
