@@ -257,7 +257,7 @@ def record(session: Session, number: int, steps: Sequence[Step], wake: bool = Tr
     comments = session.apply(snapshot, lambda world: list(step_comments(world, world.issues[number])))
     known = {step.id: step for _, recorded in comments for step in recorded}
     fresh = [step for step in steps if known.get(step.id) != step]
-    are_jobs = fresh and all(step.id.startswith("run:") and step.id not in known for step in fresh)
+    are_jobs = fresh and all(step.is_launch and step.id not in known for step in fresh)
     if are_jobs and SharedComments(session, number).add_finished(fresh, snapshot.threads[number], wake):
         return fresh
     batches = _batches(fresh)

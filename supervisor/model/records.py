@@ -14,6 +14,8 @@ from supervisor.model.amounts import Amounts
 from supervisor.model.forms import Kind
 from supervisor.model.options import Option
 
+LAUNCHED = "run:"  # how the id of a step starts if `supervisor run` made it
+
 Size = Annotated[float, Meta(ge=0, le=1e18)]
 Setting = str | int | float | bool | None
 
@@ -77,6 +79,10 @@ class Step(Part, frozen=True, dict=True):
     retry_at: Size = 0  # of an unserved turn: when to try again, or 0 if no wait would help
     reported_gpu_hours: Size | None = None  # its whole cost, where a job and the runs in it share their hours
     seconds: Size = 0  # the length of an imported run, where neither its times nor its GPU hours give it
+
+    @property
+    def is_launch(self) -> bool:
+        return self.id.startswith(LAUNCHED)
 
     @property
     def is_run_under_way(self) -> bool:

@@ -11,7 +11,7 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from supervisor.model.records import State, Step
+from supervisor.model.records import LAUNCHED, State, Step
 from supervisor.model.relations import Relation
 from supervisor.rules.budget.nesting import recorded_gpu_hours
 from supervisor.runs import identity
@@ -40,17 +40,13 @@ def named_jobs(step: Step) -> list[identity.Key]:
 
 def launch_of(inner: Step, steps: Mapping[str, Step]) -> Step | None:
     """The launch that a run was part of, unless the run went on after it and no later launch resumed it."""
-    names = (name for name in Relation.INSIDE.of(inner) if name.startswith(identity.LAUNCHED) and name != inner.id)
+    names = (name for name in Relation.INSIDE.of(inner) if name.startswith(LAUNCHED) and name != inner.id)
     if not (launch := next((steps[name] for name in names if name in steps), None)):
         return None
     last = inner.end if inner.state.final else inner.start
     if last is None or Relation.SUBMITTED.of(launch) or is_during(last, launch) or last < (launch.start or 0):
         return launch
-    return launch if any(_is_launch(step) and is_during(last, step) for step in steps.values()) else None
-
-
-def _is_launch(step: Step) -> bool:
-    return step.id.startswith(identity.LAUNCHED)
+    return launch if any(step.is_launch and is_during(last, step) for step in steps.values()) else None
 
 
 def _gap(job: Step, inner: Step) -> float:
@@ -135,7 +131,7 @@ class Division:
     def _place(self, run: Step, attempts: Sequence[Step]) -> None:
         first = min(attempts, key=lambda job: (_gap(job, run), job.id))
         self.claims[first.id].append(run)
-        if _is_launch(run) or self._is_proven(run, first) or _lies_wholly_in(run, [first]):
+        if run.is_launch or self._is_proven(run, first) or _lies_wholly_in(run, [first]):
             return
         for name, hours in _parts(run, attempts).items():
             self.parts[name][run.id] = hours
@@ -144,7 +140,7 @@ class Division:
 
     def _is_proven(self, run: Step, job: Step) -> bool:
         """A launcher reads its job's id from Slurm, whatever zone the export is in. Other ids may be out of date."""
-        if _is_launch(run):
+        if run.is_launch:
             return _gap(job, run) < MOST_ZONE_SHIFT
         # A match stands that was recorded with no `reported_gpu_hours`, since it cannot be worked out again.
         old, old_job = self.old.get(run.id), self.old.get(job.id)
@@ -168,7 +164,7 @@ class Division:
         for job in (self.steps[name] for name in self.claims):
             inside = {run.id for runs in self._inside(job) for run in runs}
             apart = (run for run in self.claims[job.id] if run.id not in inside and run.id not in self.joined)
-            costly = (run for run in apart if run.end and reported_hours(run) != 0 and not _is_launch(run))
+            costly = (run for run in apart if run.end and reported_hours(run) != 0 and not run.is_launch)
             pairs += [(job, run) for run in costly if reported_hours(job)]
         return pairs
 
@@ -230,11 +226,11 @@ class Division:
         held = (run for run in inside if run.id not in self.fresh and job.id not in Relation.INSIDE.of(run))
         holds = [Relation.HOLDS.alias(job.id, run.id) for run in held][:_MOST_HELD]
         job = replace(_costing(job, left), aliases=tuple(dict.fromkeys((*job.aliases, *holds))))
-        return [step for step in (*shares, job) if not _is_launch(step)]
+        return [step for step in (*shares, job) if not step.is_launch]
 
 
 def _has_no_count(step: Step) -> bool:
-    return step.state.final and recorded_gpu_hours(step) is None and not _is_launch(step)
+    return step.state.final and recorded_gpu_hours(step) is None and not step.is_launch
 
 
 def _costing(step: Step, hours: float) -> Step:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from supervisor.model.records import Step
+from supervisor.model.records import LAUNCHED, Step
 
-LAUNCHED, MLFLOW, UNNAMED = "run:", "mlflow:", "row-"
+MLFLOW, UNNAMED = "mlflow:", "row-"
 LAUNCH_TAG = "supervisor.run"  # on a run in MLflow: the launch that made it
 MOST_NAME, _MOST_JOBS = 200, 100
 _KEY = re.compile(r"(slurm|file):(?:([^/@ ]*)/)?([^@~ ]+)(?:@(\d+))?(~\d+)?")

@@ -11,8 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from supervisor.model.errors import SupervisorError
-from supervisor.model.records import Step
-from supervisor.runs import identity
+from supervisor.model.records import LAUNCHED, Step
 from supervisor.runs.child import Process
 from supervisor.system.files import state_home, write_whole
 from supervisor.system.locks import lock, try_lock
@@ -36,11 +35,11 @@ class Entry(Struct, frozen=True):
 def run_dir(run_id: str) -> Path:
     """The command's `$RUN_DIR`."""
     base = os.environ.get("SUPERVISOR_RUNS_DIR") or state_home() / "runs"
-    return Path(base, Path(run_id.removeprefix(identity.LAUNCHED)).name).absolute()
+    return Path(base, Path(run_id.removeprefix(LAUNCHED)).name).absolute()
 
 
 def path_of(run_id: str) -> Path:
-    return state_home() / "unsent-runs-v1" / f"{run_id.removeprefix(identity.LAUNCHED)}.json"
+    return state_home() / "unsent-runs-v1" / f"{run_id.removeprefix(LAUNCHED)}.json"
 
 
 def save(entry: Entry) -> None:

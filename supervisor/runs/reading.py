@@ -10,9 +10,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from supervisor.model.records import Setting
+from supervisor.model.records import LAUNCHED, Setting
 from supervisor.parsing.run_settings import canonical_key
-from supervisor.runs import identity, outputs
+from supervisor.runs import outputs
 from supervisor.runs.ownership import Ownership, changed_at
 from supervisor.runs.trackers import stated
 from supervisor.runs.trackers.data_files import read_values
@@ -128,7 +128,7 @@ class _Reading:
         files = self._unshared(
             self.files, lambda path: _is_tracked(path) and not (has_hydra and ".hydra" in path.parts)
         )
-        run_id = identity.LAUNCHED + self.trail.folder.name
+        run_id = LAUNCHED + self.trail.folder.name
         return Traces(run_id, part or self.trail.task, self.owner, files, notes, self.is_over, self.warnings)
 
     def _discovered(self, ask: Callable[[Tracker], Values]) -> Values:

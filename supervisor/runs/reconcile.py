@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from supervisor.model.records import State, Step
+from supervisor.model.records import LAUNCHED, State, Step
 from supervisor.model.relations import Relation
 from supervisor.parsing.run_settings import canonical_key, command_settings, same_value
 from supervisor.rules.budget.nesting import recorded_gpu_hours
@@ -96,7 +96,7 @@ def _is_close(first: float | None, second: float | None) -> bool:
 
 def not_launched(rows: Sequence[Step], recorded: Iterable[Step]) -> list[Step]:
     """The rows of a W&B export that no launch has recorded. Each launch takes one row that is like it."""
-    launches = [step for step in recorded if step.id.startswith(identity.LAUNCHED) and step.config]
+    launches = [step for step in recorded if step.is_launch and step.config]
     left = []
     for row in rows:
         if alike := [step for step in launches if _is_report_of(row, step)]:
@@ -127,7 +127,7 @@ def not_under_way(rows: Sequence[Step], recorded: Sequence[Step], asked: Mapping
     launches = [
         (replace(step, start=step.start or asked.get(step.id, 0)), _typed(step))
         for step in recorded
-        if step.id.startswith(identity.LAUNCHED) and not step.state.final
+        if step.is_launch and not step.state.final
     ]
     return [
         row
@@ -168,7 +168,7 @@ def maybe_twice(new: Sequence[Step], recorded: Sequence[Step]) -> tuple[Step, St
     latest: dict[tuple[bool, bool], Step] = {}  # the one that ends last, by whether it is a job and whether it is old
     for step in sorted(rows, key=lambda step: step.start or 0):
         is_job, is_old = step.id.startswith("slurm:"), step.id in old
-        if step.id.startswith(identity.LAUNCHED) or Relation.INSIDE.of(step):
+        if step.is_launch or Relation.INSIDE.of(step):
             continue
         for other in (latest.get((not is_job, False)), None if is_old else latest.get((not is_job, True))):
             if other and (other.end or 0) > (step.start or 0):
@@ -196,7 +196,7 @@ def new_or_changed(found: Sequence[Step], recorded: Sequence[Step]) -> list[Step
         old = known.by_id.get(step.id) if step.id in exact else known.same_run(step, taken)
         if old:
             taken.add(old.id)
-        if not (old and old.id.startswith(identity.LAUNCHED)):
+        if not (old and old.is_launch):
             steps += _as_update(step, old, known) if old else [_with_unused_id(step, known)]
     reports = [step for step in steps if _adds_to_report(step, known.by_id.get(step.id))]
     shares = Division(recorded, reports).charged()
@@ -273,7 +273,7 @@ def _is_longer(step: Step, old: Step) -> bool:
 
 def _adds_to_report(step: Step, old: Step | None) -> bool:
     """A report with fewer values or fewer GPU hours than the last one adds nothing. A launch may still take it in."""
-    if old is None or any(name.startswith(identity.LAUNCHED) for name in Relation.INSIDE.of(step)):
+    if old is None or any(name.startswith(LAUNCHED) for name in Relation.INSIDE.of(step)):
         return True
     return _says_more(step, old) or _is_more(reported_hours(step), reported_hours(old)) or _is_freed(step, old)
 

@@ -72,7 +72,7 @@ def _require_over(session: Session, outlook: Outlook, report: IssueReport, step:
         query = Query(outlook.repo.name, outlook.repo.config, session.github.now, [(report.issue.number, step)])
         if any(not account.over for source in sources(local=True) for _, _, account in source.read(query).jobs):
             raise Refused(f"The job of {step.id} is still in Slurm's queue. Cancel it, and run `supervisor runs sync`.")
-    elif step.state is State.RUNNING and step.id.startswith(identity.LAUNCHED):
+    elif step.state is State.RUNNING and step.is_launch:
         # Whatever is still in the journal after it was sent is in a launcher's hands.
         if step.host == socket.gethostname() and journal.path_of(step.id).exists():
             raise Refused(f"{step.id} is still running on this machine. Stop its launcher, which then records it.")

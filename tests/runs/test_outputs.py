@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from supervisor.model.forms import Arm, Form, Kind
+from supervisor.model.records import LAUNCHED
 from supervisor.model.run_config import RunsConfig
 from supervisor.runs import identity, notes, run_folder
 from supervisor.runs.ownership import Ownership, Trail
@@ -46,7 +47,7 @@ class Launch:
 
     def run(self, **env):
         env = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", **env}
-        env["MLFLOW_RUN_CONTEXT"] = json.dumps({identity.LAUNCH_TAG: identity.LAUNCHED + self.folder.name})
+        env["MLFLOW_RUN_CONTEXT"] = json.dumps({identity.LAUNCH_TAG: LAUNCHED + self.folder.name})
         subprocess.run(self.command, shell=True, check=True, env=env | run_folder.variables(self.folder, True, env))
         return self
 

@@ -51,7 +51,7 @@ def _fold(outer: Step, inners: list[Step]) -> list[Step]:
     if all(inner.config == distinct[0].config for inner in distinct) and all(
         i.state is inners[0].state for i in inners
     ):
-        named = outer if outer.id.startswith("run:") or not inners[0].id.startswith("run:") else inners[0]
+        named = outer if outer.is_launch or not inners[0].is_launch else inners[0]
         whole = replace(
             named,
             state=inners[0].state if outer.state is State.SUCCEEDED and inners[0].state.final else named.state,

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervisor.model.forms import Arm, Controlled, Form
-from supervisor.model.records import State, Step
+from supervisor.model.records import LAUNCHED, State, Step
 from supervisor.model.results import Adapted, Breach, Flaw, SpecFinding
 from supervisor.model.work import LOOP_TURN_PREFIX
 from supervisor.parsing.launchers import launcher_keys
@@ -30,7 +30,7 @@ MOST_CELLS = 100  # that a finding names
 
 def is_from_a_source(step: Step) -> bool:
     """Whether its id names a source, as `slurm:1` does. Its name is then free text, and not a command line."""
-    return ":" in step.id and not step.id.startswith(("run:", LOOP_TURN_PREFIX))
+    return ":" in step.id and not step.id.startswith((LAUNCHED, LOOP_TURN_PREFIX))
 
 
 class Run(Struct, frozen=True):

@@ -8,7 +8,7 @@ from supervisor.model.amounts import Unit
 from supervisor.model.errors import Refused
 from supervisor.model.outlook import Outlook
 from supervisor.model.records import State, Step
-from supervisor.runs import identity, journal, notes, unsent
+from supervisor.runs import journal, notes, unsent
 from supervisor.runs.jobs import job_of
 from supervisor.runs.request import Tell
 from supervisor.runs.settling import settle_by_hand
@@ -24,7 +24,7 @@ def is_our_job(step: Step) -> bool:
 
 def is_launched(step: Step) -> bool:
     """By `supervisor run` on some machine, and not through Slurm."""
-    return step.id.startswith(identity.LAUNCHED) and job_of(step) is None
+    return step.is_launch and job_of(step) is None
 
 
 def catch_up(session: Session, outlook: Outlook, number: int, tell: Tell) -> bool:
