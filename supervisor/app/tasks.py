@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from supervisor.app.session import Session
 from supervisor.github import issues, writer
-from supervisor.github.issues import LabelEvent, ListedIssue
+from supervisor.github.issues import ListedIssue
 from supervisor.model.config import DRAFT_LABEL
 from supervisor.model.errors import GitHubError, Refused, SupervisorError
 from supervisor.model.forms import Form, Kind
@@ -13,6 +13,9 @@ from supervisor.parsing.escape import one_line, redact
 from supervisor.parsing.fields import parse_form, render_body
 from supervisor.rules.roles import has_role
 from supervisor.rules.supervision import is_kind
+
+# The first line of a task that is opened as a draft, so that no sweep asks about it before it is attached.
+_OPENED_AS_DRAFT = "<!-- supervisor-task:v1 draft -->"
 
 
 class OpenedTask(Struct, frozen=True):
@@ -45,12 +48,13 @@ def open_task(session: Session, title: str, fields: dict[str, str], parent: int 
         if plan is None or _parent_of(session, issue.number) in (None, parent)
     )
     earlier = next(same, None)
-    # As a draft, it gets no request of its own from a sweep that sees it before it is attached.
-    labels = [Kind.CODE.value, DRAFT_LABEL] if plan else [Kind.CODE.value]
-    number = earlier or writer.create_issue(session.github, title, body, labels)
+    labels = [Kind.CODE.value]
     if plan:
+        body, labels = f"{_OPENED_AS_DRAFT}\n\n{body}", [*labels, DRAFT_LABEL]
+    number = earlier or writer.create_issue(session.github, title, body, labels)
+    if plan or earlier:
         try:
-            _attach(session, issues.read_issue(session.github, number), plan)
+            _finish(session, issues.read_issue(session.github, number), plan)
         except GitHubError as error:
             advice = f"#{number} is open, but may be a draft or have no parent. Run the same command again to finish."
             raise SupervisorError(f"{error}\n{advice}") from error
@@ -72,11 +76,11 @@ def _parent_of(session: Session, number: int) -> int | None:
     return session.apply(session.read(number, lambda _: ()), lambda world: world.issues[number].parent)
 
 
-def _attach(session: Session, task: ListedIssue, plan: ListedIssue) -> None:
-    """A `draft` label comes off only if it is the one that the task was opened with."""
+def _finish(session: Session, task: ListedIssue, plan: ListedIssue | None) -> None:
+    """Only the `draft` label that this command put on comes off. With one account, who added it would not tell."""
     github = session.github
-    if task.id not in issues.sub_issues(github, plan.number):
+    if plan and task.id not in issues.sub_issues(github, plan.number):
         issues.add_sub_issue(github, plan, task)
-    as_opened = LabelEvent(True, task.author)
-    if DRAFT_LABEL in task.labels and issues.label_events(github, task, DRAFT_LABEL) in ([], [as_opened]):
+    may_be_ours = DRAFT_LABEL in task.labels and task.body.startswith(_OPENED_AS_DRAFT)
+    if may_be_ours and all(event.added for event in issues.label_events(github, task, DRAFT_LABEL)):
         writer.set_label(github, task.number, DRAFT_LABEL, False)

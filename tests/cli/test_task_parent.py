@@ -51,10 +51,21 @@ def test_an_interrupted_command_asks_nothing_and_the_next_one_finishes(lab, plan
     assert (under(lab, plan), task.number, task.labels, task.questions) == ([2], 2, {"code"}, [])
 
 
-def test_a_repeat_opens_nothing_and_leaves_a_persons_draft_label(lab, plan):
+def test_a_task_that_could_not_be_attached_is_asked_about_once_it_is_opened_alone(lab, plan):
+    lab.box.control("faults", kind="502_before", token="agent", path="/sub_issues$", writes=True, times=None)
+    assert run(lab.agent, "--parent", plan).code == 1
     task = opened(lab.agent)
+    lab.sweep()
+    assert (task.number, task.labels, len(task.questions)) == (2, {"code", "needs-decision"}, 1)
+
+
+@pytest.mark.parametrize("account", ["agent", "owner"])
+@pytest.mark.parametrize("at_first", [(), ("--parent", 1)], ids=["alone", "attached"])
+def test_a_repeat_opens_nothing_and_leaves_a_persons_draft_label(lab, plan, account, at_first):
+    author = getattr(lab, account)
+    task = opened(author, *at_first)
     lab.owner.label(task, "draft")
-    assert [opened(lab.agent, "--parent", plan).number for _ in range(2)] == [task.number] * 2
+    assert [opened(author, *more).number for more in (("--parent", plan), ("--parent", plan), ())] == [task.number] * 3
     assert (under(lab, plan), task.labels) == ([task.number], {"code", "draft"})
 
 

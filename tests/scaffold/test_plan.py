@@ -1,5 +1,7 @@
 """`supervisor plan` against GitHub."""
 
+import itertools
+
 import pytest
 
 from tests.lab import Thread
@@ -88,8 +90,9 @@ def test_a_changed_file_updates_and_adds_but_keeps_what_people_did(lab, plan):
     assert linked(lab, 5, "dependencies/blocked_by") == [train.number]
 
 
-def test_a_plan_that_a_person_made_a_draft_stays_one(lab, plan):
-    plan()
+@pytest.mark.parametrize("author", ["agent", "owner"])
+def test_a_plan_that_a_person_made_a_draft_stays_one(lab, plan, author):
+    plan(by=getattr(lab, author))
     study = issues(lab)[0]
     lab.owner.label(study, "draft")
     assert actions(plan(EXAMPLE, "--json")) == ["unchanged"] * 3
@@ -105,6 +108,26 @@ def test_work_added_to_a_published_plan_is_asked_about_once(lab, plan):
     lab.sweep()
     assert [len(issue.questions) for issue in issues(lab)] == [1, 0, 0, 0]
     assert study.labels == {"study", "needs-decision"}
+
+
+@pytest.mark.parametrize("sweeps", [False, True])
+@pytest.mark.parametrize("write", range(1, 5))
+def test_a_publish_between_two_writes_covers_no_task_that_is_being_added(lab, plan, write, sweeps):
+    plan(text := EXAMPLE.replace("budget: 40 GPU hours", ""))
+    lab.sweep()
+    study, count = issues(lab)[0], itertools.count(1)
+
+    def reply(request, _):
+        if request.token == "agent" and request.writes:
+            if next(count) == write:
+                lab.owner.comment(study, "publish")
+            if sweeps:
+                lab.sweep()
+
+    lab.box.after.append(reply)
+    plan(text + MORE)
+    lab.sweep()
+    assert ([issue.published for issue in issues(lab)], study.needs_decision) == ([True, True, True, False], True)
 
 
 def test_closed_and_moved_issues_are_not_made_again(lab, plan):

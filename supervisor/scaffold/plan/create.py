@@ -116,7 +116,8 @@ class Planner:
         if all(event.added for event in events):
             return True
         # An update makes the top issue a draft again, so only who did it tells the two apart.
-        return planned is self.top and events[-1].actor in (self.remote.viewer, issue.author)
+        ours = self.remote.viewer or (issue.author if issue.by_bot else None)
+        return planned is self.top and events[-1].actor == ours
 
     def write(self) -> None:
         live = [p for p in self.plan if self.actions[p.id] != "closed"]
