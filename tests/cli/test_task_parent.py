@@ -69,6 +69,17 @@ def test_a_repeat_opens_nothing_and_leaves_a_persons_draft_label(lab, plan, acco
     assert (under(lab, plan), task.labels) == ([task.number], {"code", "draft"})
 
 
+def test_a_publish_from_while_it_was_a_draft_does_not_cover_it_with_one_account(lab, plan):
+    lab.sweep()
+    lab.box.control("faults", kind="502_before", token="owner", path="/labels/draft$", writes=True, times=None)
+    assert run(lab.owner, "--parent", plan).code == 1
+    lab.box.control("faults", clear=True)
+    lab.owner.comment(plan, "publish")
+    task = opened(lab.owner, "--parent", plan)
+    lab.sweep()
+    assert (task.published, plan.needs_decision) == (False, True)
+
+
 def test_the_same_task_of_another_plan_stays_there(lab, plan):
     other = lab.agent.issue("plan", Goal="More")
     first, second = (opened(lab.agent, "--parent", each) for each in (plan, other))

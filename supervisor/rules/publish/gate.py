@@ -256,8 +256,14 @@ def _is_own_sub_issue(world: World, command: Comment, issue: Issue, target: Issu
         issue.author == command.author
         and issue.at <= command.at
         and not any(_was_relabelled(each, command, since=each.at) for each in _up_to(world, issue, target))
+        and not any(_left_draft_after(each, command) for each in _up_to(world, issue, target))
         and _attached_it(world, command, issue, target)
     )
+
+
+def _left_draft_after(issue: Issue, command: Comment) -> bool:
+    """With one account, the label may have been taken off by an agent that was still building the issue."""
+    return any(event.subject == DRAFT_LABEL and event.at >= command.at for event in issue.happened(Happened.UNLABELED))
 
 
 def _attached_it(world: World, command: Comment, issue: Issue, target: Issue) -> bool:
