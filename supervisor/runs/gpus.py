@@ -95,15 +95,13 @@ def under_a_budget(line: str, stated: float | None, env: Mapping[str, str], numb
     """The GPUs to charge, with the rules for a line applied to its scripts too. `SeenGpus` watches what those set."""
     if (gpus := find_gpus(line, env) if stated is None else stated) is None:
         raise SupervisorError(wording.gpus_unknown(number))
-    is_in_a_job = "SLURM_JOB_ID" in env or elsewhere.uses_slurm(line)
-    for script in scripts_of(line, env):
+    for script in scripts_of(line, env, is_in_a_job="SLURM_JOB_ID" in env or elsewhere.uses_slurm(line)):
         with _naming(script):
-            if not (is_in_a_job and script.submits_itself):
-                elsewhere.require_countable(script.line, stated)
+            elsewhere.require_countable(script.line, stated)
             if stated == 0 and (_overrides_the_variables(script.line) or _is_given_gpus_anew(script.line, env)):
                 raise SupervisorError(wording.CHOOSES_GPUS)
             if stated is None:
-                if (more := _beyond_the_variables(script, env)) is None:
+                if (more := _beyond_the_variables(script.line, env)) is None:
                     raise SupervisorError(wording.gpus_unknown(number))
                 gpus = max(gpus, more)
     return gpus
@@ -111,10 +109,10 @@ def under_a_budget(line: str, stated: float | None, env: Mapping[str, str], numb
 
 def require_one_job(line: str, env: Mapping[str, str]) -> None:
     """Refuse a batch job whose scripts submit another."""
-    for script in scripts_of(line, env):
+    for script in scripts_of(line, env, is_in_a_job=True):
         with _naming(script):
-            if not script.submits_itself and elsewhere.own_jobs(script.line, is_in_a_job=True):
-                raise SupervisorError(wording.CALLS_SBATCH)
+            if elsewhere.own_jobs(script.line, is_in_a_job=True):
+                raise SupervisorError(wording.JOB_CALLS_SBATCH)
 
 
 @contextmanager
@@ -125,10 +123,10 @@ def _naming(script: Script) -> Iterator[None]:
         raise SupervisorError(wording.in_a_script(script.path, str(error))) from None
 
 
-def _beyond_the_variables(script: Script, env: Mapping[str, str]) -> float | None:
+def _beyond_the_variables(line: str, env: Mapping[str, str]) -> float | None:
     """The GPUs that it can reach, whatever the launcher's variables say. 0 if it keeps to those."""
-    job, line = allocation(env), script.line
-    if not (job and script.submits_itself) and elsewhere.own_jobs(line, is_in_a_job=job is not None):
+    job = allocation(env)
+    if elsewhere.own_jobs(line, is_in_a_job=job is not None):
         return None
     if elsewhere.uses_other_hosts(line) or (job and _SPANS_THE_JOB.search(line)):
         return job.gpus if job else None

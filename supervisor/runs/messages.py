@@ -13,6 +13,7 @@ from supervisor.model.records import State, Step
 from supervisor.model.results import Breach
 from supervisor.parsing.amounts import show_amount, show_amounts
 from supervisor.parsing.escape import one_line
+from supervisor.runs.script_text import SKIP
 from supervisor.wording.counts import counted
 from supervisor.wording.results.findings import controlled_text
 
@@ -22,6 +23,10 @@ STOPPED_OFF_SPEC = "stopped for breaking a Controlled line"
 CALLS_SBATCH = (
     "The command submits a job of its own, which would go uncounted. Nothing was launched. "
     "Write `--slurm -- job.sh` instead, and give sbatch's options to --sbatch."
+)
+JOB_CALLS_SBATCH = (
+    "The job submits a job of its own, which would go uncounted. Nothing was launched. Launch each job with --slurm, "
+    "as with `--sbatch='--dependency afterany:4711'`, or let the job go on with `scontrol requeue $SLURM_JOB_ID`."
 )
 DETACHES = (
     "The command detaches a container, whose time would go uncounted. Nothing was launched. "
@@ -58,7 +63,10 @@ def gpus_unknown(number: int) -> str:
 
 
 def in_a_script(path: Path, refusal: str) -> str:
-    return f"{refusal} The cause is in the script `{one_line(str(path))}`."
+    return (
+        f"{refusal} The cause is in the script `{one_line(str(path))}`. "
+        f"If that command will not run, or takes no GPU, end its line with `{SKIP}`."
+    )
 
 
 def estimated(seconds: float | None) -> str:

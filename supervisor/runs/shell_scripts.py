@@ -1,45 +1,67 @@
-"""The shell scripts that a command line runs, each as the commands that it may start."""
+"""The shell scripts that a command line runs."""
 
 import os
 import re
-import shlex
 import shutil
-from collections.abc import Iterator, Mapping
-from itertools import accumulate, dropwhile, groupby
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec import Struct
 
-from supervisor.parsing.shell_words import MOST_NESTED, SHELL, shell_words
+from supervisor.parsing.shell_words import MOST_NESTED, SHELL
 from supervisor.runs.programs import before_python, programs
+from supervisor.runs.script_text import commands_in, inside_a_job
 
-_MOST_SCRIPTS, _MOST_BYTES, _MOST_WORD = 20, 1 << 16, 1 << 13
+_MOST_SCRIPTS, _MOST_BYTES = 20, 1 << 16
 _SHEBANG = re.compile(r"#![^\n]*\b(ba|da|z|k)?sh\b")
-_HERE_DOCUMENT = re.compile(
-    r"""^([^\n#]*?)(?<!<)<<-? ?["'\\]?([A-Za-z_]\w*)["']?([^\n]*\n)(.*?)^\t*\2$""", re.MULTILINE | re.DOTALL
-)
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?[-=]([^{}]*))?\})")
-_KEYWORD = re.compile(r"do|then|else|elif|if|while|until|[!{(]|export|local|declare|readonly")
-_STARTS_NOTHING = re.compile(r"echo|printf|test|\[\[?|type|hash|which|alias|case|cat|chmod|apt(-get)?|yum|pkill|:")
 _MOVE = re.compile(r"""\b(?:cd|pushd) ["']?([^\s;&|'")]+)""")
-_PLAIN = re.compile(r"[^\s;&|'\"\\#]+")
-_KNOWS_ITS_JOB = re.compile(r"""-[znv] +"?(\$\{?)?SLURM_JOB_?ID\b""")
+_FUNCTION = re.compile(r"^(?:function )?(\w+) ?(?:\(\))?\s?\{\n(?:(?:[ \t#].*)?\n)*\}$", re.MULTILINE)
+_CALLS_SLURM = re.compile(r"^(?:exec |\w+=\$\()?(?:sbatch|salloc|srun)\b.*", re.MULTILINE)
+# Under cron, a login node has Slurm on its PATH only once the script has put it there.
+_LOADS_SLURM = re.compile(
+    r"(?:\bmodule |\bml |PATH=|\bsource |\. ).*slurm|/etc/profile|\.(?:bashrc|(?:bash_)?profile)\b|sh -(?:l|-login)",
+    re.IGNORECASE,
+)
 
 
 class Script(Struct, frozen=True):
-    """`submits_itself` says that it tests for SLURM_JOB_ID, as a script does that calls `sbatch "$0"` outside a job."""
+    """`line` has the commands that it may start."""
 
     path: Path
+    text: str
     line: str
-    submits_itself: bool
 
 
-def scripts_of(line: str, env: Mapping[str, str]) -> list[Script]:
-    """Those that can be read, and those that they run or source in turn."""
+def scripts_of(line: str, env: Mapping[str, str], is_in_a_job: bool = False) -> list[Script]:
+    """Those that can be read, and those that they run or source in turn. What cannot run here is left out."""
+    scripts = _read(line, env, str)
+    whole = "\n".join((line, *(script.text for script in scripts)))
+    words = Counter(re.findall(r"\w+", whole))
+    # `run_$MODE` may call any function.
+    calls_any = any(re.search(r"^[^\s=/]*\$[^\s/]*(\s|$)", script.line, re.MULTILINE) for script in scripts)
+
+    def reachable(text: str) -> str:
+        text = text if calls_any else _FUNCTION.sub(lambda match: match[0] * (words[match[1]] > 1), text)
+        return inside_a_job(text) if is_in_a_job else text
+
+    if any(reachable(script.text) != script.text for script in scripts):
+        scripts = _read(line, env, reachable)
+    if is_in_a_job or not _is_a_workstation(env) or _LOADS_SLURM.search(whole):
+        return scripts
+    return [Script(each.path, each.text, _CALLS_SLURM.sub("", each.line)) for each in scripts]
+
+
+def _is_a_workstation(env: Mapping[str, str]) -> bool:
+    has = {name for name in ("nvidia-smi", "sbatch", "srun") if shutil.which(name, path=env.get("PATH"))}
+    return has == {"nvidia-smi"}
+
+
+def _read(line: str, env: Mapping[str, str], reachable: Callable[[str], str]) -> list[Script]:
     found: dict[Path, Script] = {}
     variables = {**env, "PWD": os.getcwd()}
-    waiting = [(_commands(line, variables), [Path()], 0)]
+    waiting = [("\n".join(commands_in(line, variables)), [Path()], 0)]
     for commands, outer, depth in waiting:
         moves = [Path(os.path.expanduser(name)) for name in _MOVE.findall(commands)[:_MOST_SCRIPTS]]
         folders = list(dict.fromkeys((*outer, *moves, *accumulate(moves, Path.joinpath, initial=outer[-1]))))
@@ -47,16 +69,10 @@ def scripts_of(line: str, env: Mapping[str, str]) -> list[Script]:
             if (real := Path(os.path.realpath(path))) in found or len(found) == _MOST_SCRIPTS:
                 continue
             if text := _text(path):
-                submits_itself = bool(_KNOWS_ITS_JOB.search(text) and re.search(r"\$\{?(0|BASH_SOURCE)", text))
-                found[real] = Script(path, _commands(text, variables), submits_itself)
+                found[real] = Script(path, text, "\n".join(commands_in(reachable(text), variables)))
                 if depth < MOST_NESTED:
                     waiting.append((found[real].line, [*folders, path.parent], depth + 1))
     return list(found.values())
-
-
-def _split(line: str) -> Iterator[list[str]]:
-    groups = groupby(shell_words(line), lambda word: word is None)
-    return ([word or "" for word in words] for is_end, words in groups if not is_end)
 
 
 def _named(line: str, folders: list[Path], env: Mapping[str, str]) -> Iterator[Path]:
@@ -89,30 +105,3 @@ def _text(path: Path, most: int = _MOST_BYTES) -> str:
     except OSError:
         return ""
     return "" if "\0" in text else text.replace("\r\n", "\n")
-
-
-def _commands(text: str, variables: dict[str, str]) -> str:
-    """Without comments, messages and tests. The variables that it sets are filled in, and added to `variables`."""
-
-    def value(match: re.Match[str]) -> str:
-        return variables.get(match[1] or match[2]) or match[3] or match[0]
-
-    def without_data(match: re.Match[str]) -> str:
-        is_run = any(map(SHELL.fullmatch, (match[1] + match[3]).split()))
-        return match[1] + match[3] + match[4] * is_run
-
-    commands = []
-    for written in _split(_HERE_DOCUMENT.sub(without_data, text)):
-        # A pattern of `case`, such as `srun)`, is no command.
-        first = 2 * (written[1:2] == [")"])
-        words = [_VARIABLE.sub(value, word)[:_MOST_WORD] for word in written[first:]]
-        own = list(dropwhile(_KEYWORD.fullmatch, words))
-        pairs = [match for word in own if (match := _ASSIGNMENT.fullmatch(word))]
-        if len(pairs) == len(own) or _STARTS_NOTHING.fullmatch(own[0]):
-            variables |= {match[1]: match[2] for match in pairs if len(pairs) == len(own)}
-            commands += [inner for word in own for inner in re.findall(r"(?:\$\(|=`)([^()`]+)", word)]
-            continue
-        if own[0] == "eval" or (" " in own[0] and not _ASSIGNMENT.fullmatch(own[0])):
-            own = " ".join(own).removeprefix("eval ").split() or own
-        commands.append(" ".join(word if _PLAIN.fullmatch(word) else shlex.quote(word) for word in own))
-    return "\n".join(commands)
