@@ -46,6 +46,7 @@ def dispatch(session: Session, result: SweepResult, event_path: Path | None) -> 
         outlook = session.look_all() if frees or closed or missed else result.outlook
         found = open_tasks(session, outlook, runs=bool(repo.config.runs.runner))
         found = [each for each in found if remembered(outlook, each.number)]
+        result.puts_off_work = any(each.is_put_off for each in found)
         tasks = in_world(session, outlook, lambda world: [(each, dispatched(world, each)) for each in found])
         if not any(is_due(*task) for task in tasks):
             return

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from supervisor.app.session import Session
 from supervisor.model.errors import SupervisorError
 from supervisor.model.facts import TheLine
-from supervisor.model.line import Awaited, InLine, Line
+from supervisor.model.line import IDLE_SECONDS, Awaited, InLine, Line
 from supervisor.model.outlook import Outlook
+from supervisor.model.snapshot import Happened, Pull
 from supervisor.rules.merge.line import ahead_of, in_order, with_tickets
 from supervisor.sweep.family import Family
 
@@ -20,19 +21,18 @@ class LineKeeper:
         self._session, self._read, self._settle = session, read, settle
         self._families: dict[int, Family] = {}
         self._asked: set[int] = set()
+        self.was_occupied = False  # before this sweep wrote, by one of the PRs that it has read
         self._settled: dict[Family, tuple[object, Outlook]] = {}  # how the line and the family stood afterwards
 
     def add(self, families: Iterable[Family]) -> None:
-        self._families |= {number: family for family in families for number in family.snapshot.threads}
-
-    @property
-    def is_touched(self) -> bool:
-        """Whether a PR that this sweep has read is in line, or was."""
-        return any(family.touches_line for family in self._families.values())
+        for family in families:
+            threads, now = family.snapshot.threads, family.snapshot.now
+            self._families |= dict.fromkeys(threads, family)
+            self.was_occupied |= any(isinstance(each, Pull) and _has_just_waited(each, now) for each in threads.values())
 
     def advance(self, is_on: bool) -> list[InLine]:
         """Settle the families in the order of the line, until it stands still. Returns those who wait then."""
-        if not (is_on or self.is_touched):
+        if not is_on and not any(family.touches_line for family in self._families.values()):
             return []
         self.add(list(self._families.values()))  # A family gains a PR when its revert is opened.
         rounds = 0
@@ -84,6 +84,13 @@ class LineKeeper:
         if not (report := family.outlook.pulls.get(member.number) if family else None):
             return True  # Its ticket was read from its status.
         return bool(report.pull.status and report.pull.status.ticket and report.pull.status.ticket.approved)
+
+
+def _has_just_waited(pull: Pull, now: float) -> bool:
+    """A closed PR keeps its last status, and so its ticket, for good."""
+    ticket = pull.status.ticket if pull.status else None
+    is_recent = pull.open or any(now - event.at < IDLE_SECONDS for event in pull.happened(Happened.CLOSED))
+    return is_recent and ticket is not None and ticket.turn is not Awaited.MISSED
 
 
 def _may_be_stale(member: InLine, waiting: list[InLine]) -> bool:

@@ -47,6 +47,7 @@ class SweepResult(Struct):
     out_of_allowance: bool = False
     line: list[InLine] = []  # the PRs that wait in the queue, in order
     emptied_line: bool = False
+    puts_off_work: bool = False  # no worker is started for it until the line is empty
 
 
 def sweep(
@@ -145,7 +146,7 @@ class _Writing:
         is_strict = self._session.facts.get(Strict(self._repo.default_branch))
         with self._step("The queue did not move"):
             self.result.line = self._line.advance(bool(self._repo.tip and (self._repo.config.up_to_date or is_strict)))
-            self.result.emptied_line = self._line.is_touched and not self.result.line
+            self.result.emptied_line = self._line.was_occupied and not self.result.line
 
     def follow_config(self) -> None:
         """A merge by the workflow's token starts no sweep, though a new config, such as a pause, bears on every PR."""

@@ -19,10 +19,10 @@ POLL_SECONDS, LOOPBACK_POLL_SECONDS = 30.0, 0.2
 
 def turn_to_time(result: SweepResult, now: float) -> int:
     """When the first PR's turn ends, or 0 if no timer is to wait for that."""
-    if not (result.line and awaits_sweep(result.outlook, result.line)):
+    if not (result.line and (result.puts_off_work or awaits_sweep(result.outlook, result.line))):
         return 0
-    until = result.line[0].ticket.until
-    return until if 0 < until - now <= parse_wait(result.outlook.repo.config.timer) else 0
+    until, longest = result.line[0].ticket.until, parse_wait(result.outlook.repo.config.timer)
+    return until if longest and until - now <= longest else 0  # It may have ended since the line was decided.
 
 
 def wake_at(github: GitHub, until: int) -> bool:

@@ -55,6 +55,7 @@ class Driver:
         self.found = self._look()
         # Someone must come back for it, and whoever takes a task that is put off already means to mend it.
         self._may_put_off = (has_other_work or self.found.repo.config.work.workers > 0) and not self.found.is_put_off
+        self._mending = ""  # a head whose repair has begun, and is not put off any more
         self._checked: set[tuple[str, tuple[str, ...]]] = set()  # trees, each with the Acceptance that it passed
         self._restarted: set[str] = set()  # check runs
         self._refusals: dict[str, list[tuple[Reason, ...]]] = {}  # of merges, by head
@@ -83,8 +84,10 @@ class Driver:
             self.lease.renew(self.github)
         if not found.action.needs_worker:
             return say.at_rest(found)
-        if found.is_put_off and self._may_put_off and self.wait:
-            return say.put_off(found)
+        if found.pull and found.update_failed and found.pull.pull.head != self._mending:
+            if found.is_put_off and self._may_put_off and self.wait:
+                return say.put_off(found)
+            self._mending = found.pull.pull.head
         if found.action is Action.WAIT and not self.jobs.failure:
             if self.has_other_work and found.pull and found.pull.waits_in_line:
                 return say.left_in_line(found)

@@ -98,6 +98,19 @@ def test_no_job_sleeps_for_longer_than_the_config_allows(lab, key, is_running, i
     assert bool(timed(lab)) == is_timed
 
 
+def test_a_turn_that_ends_during_the_sweep_still_gets_its_timer(lab, monkeypatch):
+    behind_an_update(lab)
+    until, lab.settled = timed(lab), False
+
+    def slowly(session, *_):
+        lab.tick(1801)
+        session.reader().open()
+        return ()
+
+    monkeypatch.setattr("supervisor.cli.sweep.notify", slowly)
+    assert timed(lab) == until
+
+
 def test_a_dry_run_sets_no_timer(lab):
     behind_an_update(lab)
     assert timed(lab)

@@ -11,6 +11,7 @@ from supervisor.parsing.records import with_record
 from supervisor.rules.dispatch import STARTING_SECONDS
 from supervisor.work.workflow import WORKER_PATH, worker_workflow
 from tests.lab import CONFIG
+from tests.scenarios.queueing import QUEUE, move_main, try_merge
 
 CLAIM = '<!-- supervisor:v1 {"type":"note","topic":"claim","data":{"clone":"c","after":0}} -->'
 WORKER_ENDED = {
@@ -121,6 +122,31 @@ def test_a_timer_that_was_replaced_is_no_missed_wake(lab):
     assert lab.owner.call("GET", "actions/runs?status=cancelled")["total_count"] == 1
     lab.sweep(event={"action": "labeled", "issue": lab.owner.issue(None, body="Something else").data})
     assert started(lab) == []
+
+
+@pytest.mark.parametrize("how", ["merged", "closed", "missed"])
+@pytest.mark.parametrize("is_news", [True, False])
+def test_only_a_line_that_has_just_emptied_has_the_whole_repository_read(lab, how, is_news):
+    lab.settled = False
+    task = lab.publish(lab.owner.task())
+    lab.configure(QUEUE)
+    lab.tick(24 * 3600)
+    pull = lab.ready_pull("agent")
+    if how == "merged":
+        assert try_merge(lab, pull) == []
+    elif how == "closed":
+        lab.owner.close(pull)
+    else:
+        move_main(lab)
+        lab.sweep()
+        lab.tick(601)
+    if not is_news:
+        lab.sweep()
+        lab.tick(601)
+    switch_on(lab, 2)
+    lab.configure(f"{QUEUE}work: {{workers: 2}}")
+    lab.sweep(event={"pull_request": {"number": pull.number}})
+    assert (task.number in started(lab)) == is_news
 
 
 def test_a_bots_comment_dispatches_nothing_unless_it_displaced_a_persons_word(lab):

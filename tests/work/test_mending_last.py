@@ -3,6 +3,7 @@
 import pytest
 
 from tests.scenarios.queueing import QUEUE, main_tip, move_main, try_merge
+from tests.sweep.test_timer import timed
 from tests.work.shop import PASS, WRITE, git, until
 from tests.work.test_dispatch import started, switch_on
 
@@ -119,3 +120,28 @@ def test_a_loop_waits_for_the_line_and_does_not_end_before_it_has_mended(lab, sh
     finally:
         loop.terminate()
         loop.communicate()
+
+
+def test_a_fix_that_is_under_way_is_pushed_though_a_pull_joins_meanwhile(lab, shop):
+    story = Story(lab, shop)
+    story.fail_update()
+    lab.owner.comment(story.other, "hold")
+    assert story.gets_a_worker()
+    joins = [story.other]
+
+    def join(request, response):
+        if request.token == "agent" and story.agent.prompts[1:] and joins:
+            lab.say(joins.pop(), "release")
+
+    lab.box.after.append(join)
+    assert "once the line is empty" not in story.work("1s").out
+    assert shop.file("src/fix.py", story.pull.branch)
+
+
+def test_the_turn_of_the_last_in_line_is_timed_for_the_fix_that_waits(lab, shop):
+    story = Story(lab, shop)
+    story.fail_update()
+    assert timed(lab)
+    lab.tick(601)
+    assert story.gets_a_worker()
+    assert timed(lab) is None
