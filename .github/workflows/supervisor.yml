@@ -115,8 +115,7 @@ jobs:
                   || contains(github.event.comment.body, '"type":"relay"')
                   || ((!contains(github.event.comment.body, '<!-- supervisor:v1')
                       || contains(github.event.comment.body, '> <!-- supervisor:v1'))
-                    && (contains(github.event.comment.body, 'verdict')
-                      || contains(github.event.comment.body, 'publish')
+                    && (contains(github.event.comment.body, 'publish')
                       || contains(github.event.comment.body, 'approve')
                       || contains(github.event.comment.body, 'merge')
                       || contains(github.event.comment.body, 'continue')
@@ -173,13 +172,16 @@ jobs:
                           || (startsWith(github.event.comment.body, '@')
                             && (contains(github.event.comment.body, ' yes')
                               || contains(github.event.comment.body, ' ok')
-                              || contains(github.event.comment.body, ' +1')))))))))))))
+                              || contains(github.event.comment.body, ' +1')))))
+                      || contains(github.event.comment.body, 'verdict')))))))))
     runs-on: ubuntu-latest
     timeout-minutes: 15
     # On the job, so that an event that is skipped cannot displace a sweep that is waiting.
     concurrency:
       group: supervisor
       cancel-in-progress: false
+    outputs:
+      turn-ends: ${{ steps.sweep.outputs.turn-ends }}
     permissions:
       contents: write # merges
       issues: write # cards, questions and labels
@@ -187,8 +189,6 @@ jobs:
       statuses: write # supervisor/gate
       checks: read # required checks
       actions: read # the logs of failed jobs
-    outputs:
-      turn-ends: ${{ steps.sweep.outputs.turn-ends }}
     steps:
       # The default branch's copy of the action.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -133,7 +133,7 @@ def own_workflows(workers: bool) -> tuple[str, ...]:
 def workflow(setup: Setup) -> str:
     return template(
         "workflow.yml",
-        words=textwrap.indent(wake_words.on_supervised_threads(), " " * 22),
+        words=textwrap.indent(wake_words.on_supervised_threads(), " " * 22).lstrip("| "),
         words_anywhere=textwrap.indent(wake_words.on_any_issue(), " " * 10),
         workflows=_patterns("workflows", (*own_workflows(setup.workers), *setup.ci_workflows)),
         branches=_patterns("branches", [setup.branch]),

@@ -191,6 +191,12 @@ def test_a_schedule_that_failed_went_stale_or_was_switched_off(healthy):
     Report(healthy.owner).says("schedule", "problem", "disabled inactivity")
 
 
+def test_a_sweep_job_with_another_name_is_not_taken_for_the_timer(healthy):
+    renamed = FILES[WORKFLOW_PATH].replace("  sweep:", "  gate:").replace("needs: sweep", "needs: gate")
+    healthy.owner.commit("main", {WORKFLOW_PATH: renamed.replace("needs.sweep", "needs.gate")})
+    Report(healthy.owner).says("permissions", "ok")
+
+
 def test_workflows_that_were_changed_or_added(healthy):
     weakened = FILES[WORKFLOW_PATH].replace("statuses: write", "statuses: read")
     files = {WORKFLOW_PATH: weakened, RELAY_PATH: None, ".github/workflows/cd.yml": "name: Deploy\non: push\n"}

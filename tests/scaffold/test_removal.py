@@ -91,6 +91,18 @@ def test_it_takes_out_what_the_first_release_wrote(project, upgraded):
 
 
 @pytest.mark.parametrize(
+    ("old", "new"), [("runs-on: ubuntu-latest", "runs-on: self-hosted"), ("    steps:", "    env: {A: b}\n    steps:")]
+)
+def test_an_edited_workflow_of_the_first_release_is_upgraded(project, old, new):
+    """Git cannot merge an edit with a change to the line beside it."""
+    put(project, FIRST_RELEASE["before"] | FIRST_RELEASE["after"])
+    commit(project)
+    edit(project / WORKFLOW_PATH, old, new)
+    assert outcomes(init(project, VENDORED))[WORKFLOW_PATH] is ChangeKind.MERGED
+    assert new in (project / WORKFLOW_PATH).read_text().partition("\n  sweep:")[2]
+
+
+@pytest.mark.parametrize(
     ("old", "new", "before_the_commit"),
     [("agents: []", "agents: [bot]", True), ('["test"]', "[test, lint]", True), ('["test"]', '["lint"]', False)],
 )

@@ -31,7 +31,7 @@ def permissions(setup: Examined) -> Finding | None:
     needed = {name: level for name, (level, _) in render.permissions(setup.workers).items()}
     if setup.app:
         return found("permissions.app", (f"{name}: {level}" for name, level in needed.items()))
-    granted = setup.workflow.granted("sweep" if "sweep" in setup.workflow.jobs else next(iter(setup.workflow.jobs)))
+    granted = setup.workflow.granted(min(setup.workflow.jobs, key=lambda job: (job != "sweep", job == "timer")))
     if granted == "":
         return found("permissions.default")
     table = dict.fromkeys(needed, granted.removesuffix("-all")) if isinstance(granted, str) else granted

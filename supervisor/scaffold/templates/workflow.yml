@@ -108,16 +108,16 @@ jobs:
                   || contains(github.event.comment.body, '"type":"relay"')
                   || ((!contains(github.event.comment.body, '<!-- supervisor:v1')
                       || contains(github.event.comment.body, '> <!-- supervisor:v1'))
-                    && (contains(github.event.comment.body, 'verdict')
-%%{words}))))))))
+                    && (%%{words}
+                      || contains(github.event.comment.body, 'verdict')))))))))
     runs-on: ubuntu-latest
     timeout-minutes: 15
     # On the job, so that an event that is skipped cannot displace a sweep that is waiting.
     concurrency:
       group: supervisor
       cancel-in-progress: false
-%%{access}
     outputs:
       turn-ends: ${{ steps.sweep.outputs.turn-ends }}
+%%{access}
     steps:
 %%{steps}
