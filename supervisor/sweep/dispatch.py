@@ -66,9 +66,11 @@ def _decided(result: SweepResult) -> bool:
 def _missed_a_wake(session: Session) -> bool:
     """GitHub cancels a waiting sweep when another event arrives, and a worker that is cancelled by force wakes none."""
     ours = [run for run in actions.cancelled_dispatches(session.github) if run.path in OWN_PATHS]
-    recent = (run for run in ours if session.github.now() - run.updated_at < MISSED_WAKE_SECONDS)
-    # A run also counts as cancelled if its sweep was made, and a later sweep's timer replaced its own.
-    return any(("sweep", "success") not in actions.jobs_of(session.github, run.id) for run in recent)
+    recent = [run for run in ours if session.github.now() - run.updated_at < MISSED_WAKE_SECONDS]
+    if any(run.path != OWN_PATHS[0] for run in recent):
+        return True
+    # A run also counts as cancelled if a later sweep's timer replaced its own. Then its sweep made up for older runs.
+    return bool(recent) and ("sweep", "success") not in actions.jobs_of(session.github, recent[0].id)
 
 
 def _start(session: Session, outlook: Outlook, task: Situation, last: Dispatch) -> None:

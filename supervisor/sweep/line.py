@@ -28,7 +28,8 @@ class LineKeeper:
         for family in families:
             threads, now = family.snapshot.threads, family.snapshot.now
             self._families |= dict.fromkeys(threads, family)
-            self.was_occupied |= any(isinstance(each, Pull) and _has_just_waited(each, now) for each in threads.values())
+            pulls = (each for each in threads.values() if isinstance(each, Pull))
+            self.was_occupied |= any(_has_just_waited(pull, now) for pull in pulls)
 
     def advance(self, is_on: bool) -> list[InLine]:
         """Settle the families in the order of the line, until it stands still. Returns those who wait then."""

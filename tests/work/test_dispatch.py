@@ -115,13 +115,14 @@ def test_a_timer_that_was_replaced_is_no_missed_wake(lab):
     lab.publish(lab.owner.task())
     switch_on(lab, 1)
     lab.tick(24 * 3600)
-    for name, conclusion in (("sweep", "success"), ("timer", "cancelled")):
-        lab.box.control(
-            "job", sha="main", workflow="supervisor", event="workflow_dispatch", name=name, conclusion=conclusion
-        )
-    assert lab.owner.call("GET", "actions/runs?status=cancelled")["total_count"] == 1
+    for _ in range(3):
+        run = {"sha": move_main(lab), "workflow": "supervisor", "event": "workflow_dispatch"}
+        for name, conclusion in (("sweep", "success"), ("timer", "cancelled")):
+            lab.box.control("job", **run, name=name, conclusion=conclusion)
+    assert lab.owner.call("GET", "actions/runs?status=cancelled")["total_count"] == 3
     lab.sweep(event={"action": "labeled", "issue": lab.owner.issue(None, body="Something else").data})
     assert started(lab) == []
+    assert len({each["path"] for each in lab.box.control("requests?token=actions") if "/jobs" in each["path"]}) == 1
 
 
 @pytest.mark.parametrize("how", ["merged", "closed", "missed"])
