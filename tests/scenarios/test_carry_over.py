@@ -153,3 +153,18 @@ def test_a_merge_for_an_earlier_head_accepts_no_skip_on_a_later_one(lab):
     lab.check(pull, "skipped")
     lab.say(pull, f"merge @{approved}")
     assert not pull.merged
+
+
+@pytest.mark.parametrize("smuggled", [{}, {"src/more.py": "x = 1\n"}])
+def test_a_broken_config_voids_no_merge_that_its_repair_would_carry(lab, smuggled):
+    pull = lab.ready_pull()
+    move_main(lab)
+    lab.say(pull, "merge")
+    merge_in(lab, pull, smuggled)
+    lab.configure(QUEUE + "timer: 30\n")
+    lab.sweep(code=1)
+    lab.configure(QUEUE)
+    merge_in(lab, pull)
+    lab.check(pull)
+    lab.sweep()
+    assert (pull.merged, "is void" in str(pull.notices)) == (not smuggled, bool(smuggled))

@@ -21,7 +21,7 @@ from supervisor.rules.merge.line_comments import unread, unresolved
 from supervisor.rules.merge.linked import far_reaching
 from supervisor.rules.merge.review import objections, outdated, unmet_review
 from supervisor.rules.merge.scope import changed_paths, outside_scope, protected_paths, unlisted_files
-from supervisor.rules.merge.updates import is_carried
+from supervisor.rules.merge.updates import is_carried, may_carry_after_repair
 from supervisor.rules.merge.verdicts import verdicts
 from supervisor.rules.publish.standing import approved_form, is_published, last_approval
 from supervisor.rules.red_main.alarm import red_main
@@ -257,6 +257,8 @@ def merge_news(world: World, report: PullReport) -> list[Announcement]:
     if last is None or not pull.open:
         return []
     decision, _, voided = last
+    if [each.why for each in voided] == [Why.NEW_HEAD] and may_carry_after_repair(world, pull):
+        return []
     if voided:
         stale = [each for each in report.obstacles if each.why is Why.STALE_VERDICT and not each.is_outdated_pass]
         untasked = [replace(each, items=(pull.head,)) for each in report.obstacles if each.why is Why.NO_TASK]

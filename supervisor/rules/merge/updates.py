@@ -33,6 +33,11 @@ def must_be_up_to_date(world: World) -> bool:
     return world.config.up_to_date or (repo.may_be_strict and bool(world.fact(Strict(repo.default_branch))))
 
 
+def may_carry_after_repair(world: World, pull: Pull) -> bool:
+    """A broken config does not say whether the queue is on, so a head that may be an update is not judged yet."""
+    return bool(world.repo.config_error) and len(world.fact(Parents(pull.head)) or ()) == 2
+
+
 def is_about_head(world: World, pull: Pull, sha: str) -> bool:
     """Whether this SHA may mean the head, or a head that it stands for. That is enough for an objection."""
     return bool(sha) and (pull.head.startswith(sha) or _was_updated_from(world, pull, sha))
