@@ -29,7 +29,7 @@ jobs:
   timer:
     name: timer
     needs: sweep
-    if: ${{ !cancelled() && needs.sweep.outputs.turn-ends }}
+    if: ${{ !cancelled() && needs.sweep.outputs.turn-ends > 0 }}
     runs-on: ubuntu-latest
     timeout-minutes: 130
     concurrency:

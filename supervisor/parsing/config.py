@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from supervisor.model.config import CONFIG_PATH, GATE_CONTEXT, AppConfig, Config
 from supervisor.model.errors import Unreadable
 from supervisor.model.logins import COPILOT_AGENT, COPILOT_REVIEWER, canonical
-from supervisor.parsing.amounts import parse_amounts
+from supervisor.parsing.amounts import parse_amounts, parse_duration
 from supervisor.parsing.escape import excerpt
 from supervisor.parsing.globs import check_glob
-from supervisor.parsing.turn_end import parse_stage, parse_wait
+from supervisor.parsing.turn_end import parse_stage
 from supervisor.parsing.yaml_file import convert_nodes
 from supervisor.parsing.yaml_nodes import YamlNode, errors_at, read_nodes
 
@@ -35,7 +35,7 @@ def parse_config(text: str) -> Config:
             parse_amounts(config.default_budget, None)
     if "timer" in nodes:
         with errors_at(nodes["timer"]):
-            parse_wait(config.timer)
+            timer_seconds(config.timer)
     if config.turn_end:
         for stage, item in zip(config.turn_end.steps, nodes["turn_end"].items("steps"), strict=True):
             with errors_at(item):
@@ -52,6 +52,11 @@ def parse_config(text: str) -> Config:
         skippable_checks=_each(root.items("skippable_checks"), _check_name),
         app=config.app and _app(config.app, nodes["app"].mapping),
     )
+
+
+def timer_seconds(text: str) -> float:
+    """A bare number could be minutes or seconds, so only 0 needs no unit."""
+    return 0 if text.strip().lower() in ("0", "0s", "0m", "off", "false", "no", "none") else parse_duration(text)
 
 
 def _check_not_empty(nodes: dict[str, YamlNode]) -> None:

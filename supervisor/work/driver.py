@@ -268,7 +268,8 @@ class Driver:
             reason.why is Why.STATUS_PENDING for each in refusals for reason in each
         ):
             return say.held_up(found, refusals[-1])
-        _, reasons = merging.merge(self.session, pull.number, min(self.wait, GATE_STATUS_SECONDS))
+        patience = min(self.wait, GATE_STATUS_SECONDS)
+        _, reasons = merging.merge(self.session, pull.number, patience, lambda: self.tell("Updated its PR."))
         if not reasons:
             if self.branch.name == branch_of(found.number):
                 self.branch.delete_pushed()

@@ -88,6 +88,7 @@ def test_an_outage_does_not_end_the_wait(lab):
         ("timer: 2h", True, True),
         ("timer: 10m", False, False),
         ("timer: 0", False, False),
+        ("timer: off", False, False),
     ],
 )
 def test_no_job_sleeps_for_longer_than_the_config_allows(lab, key, is_running, is_timed):
@@ -137,8 +138,15 @@ def test_a_button_that_waits_for_the_person_costs_no_timer(lab):
     assert timed(lab)
 
 
-def test_a_timer_that_is_no_length_of_time_names_its_line(lab):
-    lab.configure(QUEUE + "timer: off\n")
-    said = lab.sweep(code=1).err
-    assert "off" in said
-    assert "not a length of time" in said
+@pytest.mark.parametrize("value", ["30", "true"])
+def test_a_timer_with_no_unit_is_an_error(lab, value):
+    lab.configure(f"{QUEUE}timer: {value}\n")
+    assert f'"{value}" is not a length of time' in lab.sweep(code=1).err
+
+
+def test_it_stops_when_nobody_waits_any_more(lab):
+    _, persons = behind_an_update(lab)
+    until = timed(lab)
+    lab.say(persons, "hold")
+    lab.tick(1801)
+    assert "moved on" in lab.timer.cli("timer", until).out

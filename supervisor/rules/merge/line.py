@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from supervisor.model.config import ACTIONS_LOGIN
+from supervisor.model.config import ACTIONS_LOGIN, Config
 from supervisor.model.facts import ForkPoint, StatusHistory, TheLine
 from supervisor.model.line import FRONT, IDLE_SECONDS, Awaited, InLine, Line, Place, Ticket
-from supervisor.model.outlook import Announcement, News, Outlook, PullReport
+from supervisor.model.outlook import Announcement, News, PullReport
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Notice
 from supervisor.model.snapshot import CheckState, Pull, Status
@@ -261,13 +261,16 @@ def _awaits_free_worker(world: World, report: PullReport, missed: Ticket) -> boo
     return all(claim.seen < missed.until - IDLE_SECONDS for claim in claims(world, world.issues[report.task]))
 
 
-def awaits_sweep(outlook: Outlook, waiting: list[InLine]) -> bool:
+def awaits_button(report: PullReport | None) -> bool:
+    return report is not None and any(reason.why is Why.UPDATE_BY_HAND for reason in report.reasons)
+
+
+def awaits_sweep(config: Config, waiting: list[InLine], is_by_hand: bool = False) -> bool:
     """Whether a PR would stand still with no sweep at the end of the first's turn. Loops and `merge.py` need none."""
     first, *behind = waiting
-    config, report = outlook.repo.config, outlook.pulls.get(first.number)
     if behind and (config.app or config.work.workers):
         return True
-    if report and any(reason.why is Why.UPDATE_BY_HAND for reason in report.reasons):
+    if is_by_hand:
         return False  # The next turn would only ask the same person to press another button.
     return any(each.ticket.approved for each in (waiting if first.ticket.turn is Awaited.UPDATE else behind))
 
