@@ -35,7 +35,7 @@ def must_be_up_to_date(world: World) -> bool:
 
 def may_carry_after_repair(world: World, pull: Pull) -> bool:
     """A broken config does not say whether the queue is on, so a head that may be an update is not judged yet."""
-    return bool(world.repo.config_error) and len(world.fact(Parents(pull.head)) or ()) == 2
+    return bool(world.repo.config_error) and len(pull.commits) > 1 and len(world.fact(Parents(pull.head)) or ()) == 2
 
 
 def is_about_head(world: World, pull: Pull, sha: str) -> bool:
