@@ -1,7 +1,6 @@
 """Takes one claimed task to a stop. Each pass reads GitHub and git afresh and does one thing, so any can resume."""
 
 import contextlib
-import time
 from collections.abc import Callable, Sequence
 
 from supervisor.app import merging
@@ -11,7 +10,6 @@ from supervisor.app.spending import NotAdmitted
 from supervisor.github import writer
 from supervisor.github.pulls import last_pull, open_pull
 from supervisor.github.transport import GitHub
-from supervisor.model.config import WORKFLOW_NAMES
 from supervisor.model.errors import Outage, SupervisorError
 from supervisor.model.options import LoopQuestion
 from supervisor.model.policy import Result, StageVerdict
@@ -27,6 +25,7 @@ from supervisor.turn_end import messages as gates
 from supervisor.work import messages as say
 from supervisor.work import prompts, pulls, red_ci
 from supervisor.work.baseline import failure_before_work, tip_to_outlast
+from supervisor.work.ci_wait import CiWait
 from supervisor.work.git_hooks import Rejected
 from supervisor.work.inspection import track_big_lfs_files
 from supervisor.work.jobs import Jobs
@@ -34,9 +33,6 @@ from supervisor.work.questions import raise_blocker
 
 RERUNS = 2
 MERGE_TRIES = 3
-# After this long with no check of any kind on the head, there is no CI to wait for.
-CI_START_SECONDS = 30.0
-POLL_SECONDS = 30.0
 GATE_STATUS_SECONDS = 90.0
 LAG_TRIES = 7
 
@@ -59,7 +55,7 @@ class Driver:
         self._checked: set[tuple[str, tuple[str, ...]]] = set()  # trees, each with the Acceptance that it passed
         self._restarted: set[str] = set()  # check runs
         self._refusals: dict[str, list[tuple[Reason, ...]]] = {}  # of merges, by head
-        self._waiting: dict[str, float] = {}  # since when, by head
+        self._ci = CiWait(wait, self.tell, self.github.access.is_loopback)
         self._verdict = 0  # the comment that was posted last
         self._lags = 0
 
@@ -91,8 +87,8 @@ class Driver:
         if found.action is Action.WAIT and not self.jobs.failure:
             if self.has_other_work and found.pull and found.pull.waits_in_line:
                 return say.left_in_line(found)
-            if not self._has_no_ci():
-                return self._await_ci()
+            if not self._ci.is_absent(found):
+                return self._ci.wait(found)
             # The loop's own checks are all there is, so the review goes ahead. A merge still needs CI.
             if not (self.jobs.crew.reviewers and lacks_verdict(found)):
                 return say.waits_for_ci(found)
@@ -283,7 +279,7 @@ class Driver:
         found = self.found
         assert found.pull
         if any(check.id in self._restarted for check in found.failed):
-            return self._await_ci()
+            return self._ci.wait(found)
         if pulls.cause_was_fixed(found):
             # A job that is started again would still test against the default branch as it was.
             self._start_ci_again(by_commit=True)
@@ -291,7 +287,7 @@ class Driver:
         if not all(pulls.is_infrastructure(self.session, check) for check in found.failed):
             return self._mend()
         if self._is_still_running():
-            return self._await_ci()
+            return self._ci.wait(found)
         since = max((decision.at for _, decision in found.answers), default=0)
         if pulls.restarts(found, since) + self.branch.empty_commits(since) >= RERUNS:
             if all(check.outcome is CheckState.FAILURE for check in found.failed):
@@ -323,7 +319,7 @@ class Driver:
         if red_ci.was_started_again(found, branch):
             return self._ask_about_ci(say.ci_unmended)
         if self._is_still_running():
-            return self._await_ci()
+            return self._ci.wait(found)
         self._start_ci_again(by_commit=False)
         return None
 
@@ -336,32 +332,11 @@ class Driver:
         found = self.found
         self.tell("Starting CI again.")
         self._restarted |= {check.id for check in found.failed}
-        self._waiting.clear()
+        self._ci.start_again()
         if by_commit or not pulls.rerun(self.github, found.failed):
             self._return_to_head()
             self.branch.commit(self.branch.tree_of(self.branch.start), "Start CI again\n", found.now)
             self._push()
-
-    def _waited(self) -> float:
-        assert self.found.pull
-        now = time.monotonic()
-        return now - self._waiting.setdefault(self.found.pull.pull.head, now)
-
-    def _has_no_ci(self) -> bool:
-        assert self.found.pull
-        pull = self.found.pull.pull
-        reported = any(check.workflow not in WORKFLOW_NAMES for check in pull.checks)
-        return not reported and pull.conflicts is False and self._waited() >= CI_START_SECONDS
-
-    def _await_ci(self) -> Stop | None:
-        waited = self._waited()
-        if waited >= self.wait:
-            return say.waits_for_ci(self.found)
-        if waited < 0.1:
-            self.tell("Waiting in line." if self.found.pull and self.found.pull.waits_in_line else "Waiting for CI.")
-        first = 0.1 if self.github.access.is_loopback else 5.0
-        time.sleep(min(max(first, waited / 4), POLL_SECONDS, self.wait - waited))
-        return None
 
     def _was_answered(self, question: LoopQuestion, pull: int) -> bool:
         return any(loop_question(asked) == (question, pull) for asked, _ in self.found.answers)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from supervisor.work import driver
+from supervisor.work import ci_wait
 from tests.work.shop import AGAIN, FAIL, PASS, WRITE, git, states, verdicts
 
 WRONG = 'mkdir -p src; echo "wrong $n" > src/a.py'
@@ -119,7 +119,7 @@ def test_a_conflict_is_resolved_and_markers_are_not_pushed(shop, lab, attribute)
 def test_the_review_waits_for_ci_that_has_started(shop, lab, monkeypatch):
     task, reviewer, shop.has_ci = shop.task(), shop.script(PASS), False
     assert "have not reported" in shop.work(task, WRITE, reviewer, "--wait", "0").out
-    monkeypatch.setattr(driver, "CI_START_SECONDS", 0)
+    monkeypatch.setattr(ci_wait, "CI_START_SECONDS", 0)
     lab.check(shop.pull(task), None)
     result = shop.work(task, WRITE, reviewer, "--wait", "0.2")
     assert (result.code, "still running" in result.out, reviewer.prompts) == (0, True, [])
@@ -128,7 +128,7 @@ def test_the_review_waits_for_ci_that_has_started(shop, lab, monkeypatch):
 @pytest.mark.slow
 def test_where_no_ci_starts_the_review_goes_ahead_and_nothing_merges(shop, monkeypatch):
     task, shop.has_ci = shop.task(), False
-    monkeypatch.setattr(driver, "CI_START_SECONDS", 0)
+    monkeypatch.setattr(ci_wait, "CI_START_SECONDS", 0)
     assert "have not reported" in shop.work(task).out
     assert (verdicts(shop.pull(task)), task.open) == ([("reviewer", "pass")], True)
 
