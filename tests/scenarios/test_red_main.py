@@ -346,3 +346,12 @@ def test_the_question_names_the_untested_merges_before_the_first_red_commit(lab,
     (question,) = alarms(lab)[0].questions
     assert (f"may also be #{earlier}" in question) is not was_tested
     assert ("Recommend: option 1" in question) is was_tested
+
+
+@pytest.mark.parametrize("conclusion", [None, "cancelled", "failure"])
+def test_the_supervisors_own_timer_says_nothing_of_main(lab, conclusion):
+    lab.configure(f"{CONFIG}every_workflow: true\n")
+    on_main(lab, "success")
+    lab.sweep(event=on_main(lab, conclusion, name="timer", workflow="supervisor", file="supervisor.yml"))
+    assert alarms(lab) == []
+    merges(lab, lab.ready_pull(merge="agent"))

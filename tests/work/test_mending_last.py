@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios.queueing import QUEUE, main_tip, move_main, try_merge
+from tests.scenarios.queueing import QUEUE, as_app, main_tip, move_main, try_merge
 from tests.sweep.test_timer import timed
 from tests.work.shop import PASS, WRITE, git, until
 from tests.work.test_dispatch import started, switch_on
@@ -107,11 +107,13 @@ def test_a_worker_that_sees_its_update_fail_leaves_it_only_if_another_will_come(
     assert lab.owner.cli("inbox", "--json").json["items"] == []
 
 
-@pytest.mark.parametrize("line_empties", [True, False])
-def test_a_loop_waits_for_the_line_and_does_not_end_before_it_has_mended(lab, shop, line_empties):
+@pytest.mark.parametrize(
+    ("flags", "line_empties"), [(("--wait", "600s"), True), (("--watch",), True), (("--wait", "2s"), False)]
+)
+def test_a_loop_waits_for_the_line_and_does_not_end_before_it_has_mended(lab, shop, flags, line_empties):
     story = Story(lab, shop, workers=0)
     shop.has_ci, shop.judge = True, lambda sha: ("success" if story.agent.prompts[1:] else "failure", "")
-    loop = shop.start("--next", story.agent, PASS, "--wait", "60s" if line_empties else "2s")
+    loop = shop.start("--next", story.agent, PASS, *flags)
     try:
         assert any("once the line is empty" in line for line in loop.stdout)
         if line_empties:
@@ -145,3 +147,16 @@ def test_the_turn_of_the_last_in_line_is_timed_for_the_fix_that_waits(lab, shop)
     lab.tick(601)
     assert story.gets_a_worker()
     assert timed(lab) is None
+
+
+def test_with_the_app_the_fix_follows_the_last_merge(lab, shop):
+    story = Story(lab, shop)
+    as_app(lab)
+    lab.configure(f"{QUEUE}app: {{slug: keeper, since: 2100-01-01T00:00:00Z}}\nwork: {{workers: 3}}\n")
+    lab.sweep()
+    lab.check(story.pull, "failure")
+    lab.tick(120)
+    assert not story.gets_a_worker()
+    lab.check(story.other)
+    assert story.gets_a_worker(pull_request={"number": story.other.number})
+    assert story.other.merged
