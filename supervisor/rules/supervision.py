@@ -6,13 +6,13 @@ from supervisor.model.commands import Command
 from supervisor.model.facts import DeletedComment
 from supervisor.model.forms import Form, Kind
 from supervisor.model.records import Steps
-from supervisor.model.snapshot import Comment, Issue
+from supervisor.model.snapshot import Comment, Happened, Issue
 from supervisor.parsing.amounts import parse_amounts, says_unlimited
 from supervisor.parsing.fields import form_of, metric_names, parse_form
 from supervisor.rules.family import approvals, lineage, parents
 from supervisor.rules.roles import has_role, is_approver, is_supervisor
 from supervisor.rules.run_lines import expanded
-from supervisor.rules.trust import card_of
+from supervisor.rules.trust import card_of, tampering
 from supervisor.rules.world import World, per_thread
 
 
@@ -24,7 +24,18 @@ def kinds_of(world: World, issue: Issue) -> list[Kind]:
     if card_of(world, issue)[1].first_budget is not None:
         return [Kind.RUN]
     labelled = [kind for kind in Kind if kind in issue.labels and parse_form(issue.body, kind).fields]
+    labelled = labelled or _kinds_after_tampering(world, issue)
     return labelled or ([Kind.RUN] if parents(world, issue) and _holds_runs(world, issue) else [])
+
+
+def _kinds_after_tampering(world: World, issue: Issue) -> list[Kind]:
+    """The Decision that gave its kind may have been destroyed. Then only an approver can end its supervision."""
+    if not any(tampering(world, each) for each in lineage(world, issue)):
+        return []
+    removals = [event for event in issue.happened(Happened.UNLABELED) if event.subject in list(Kind)]
+    labels = {*issue.labels, *(event.subject for event in removals[-1:] if not is_approver(world, event.actor))}
+    has_card = card_of(world, issue)[0] is not None
+    return [kind for kind in Kind if kind in labels and (has_card or parse_form(issue.body, kind).fields)]
 
 
 def _holds_runs(world: World, issue: Issue) -> bool:

@@ -130,3 +130,25 @@ def test_after_a_move_to_an_app_earlier_decisions_stand_and_later_ones_from_acti
     assert (earlier.published, later.published) == (True, False)
     lab.actions.edit_comment(decision, decision["body"] + " ")
     assert not earlier.published
+
+
+@pytest.mark.parametrize("lost", ["label", "fields", "label and card"])
+def test_destroying_its_decision_takes_no_study_out_of_supervision(lab, lost):
+    study = lab.publish(lab.owner.issue("study", Goal="Find out", Budget="10 GPU hours"))
+    for comment in (*study.records("decision"), *study.records("card") * ("card" in lost)):
+        lab.agent.delete_comment(comment)
+    if lost == "fields":
+        lab.agent.call("PATCH", f"issues/{study}", {"body": "Nothing here"})
+    else:
+        lab.agent.unlabel(study, "study")
+    lab.agent.close(study)
+    lab.sweep()
+    assert (study.open, study.published) == (True, False)
+
+
+def test_an_approver_can_still_end_the_supervision_of_a_tampered_issue(lab):
+    task = lab.publish(lab.owner.task())
+    lab.agent.delete_comment(task.records("decision")[0])
+    lab.owner.unlabel(task, "code")
+    lab.sweep()
+    assert "Not supervised" in task.card
