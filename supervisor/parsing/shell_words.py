@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 SHELL = re.compile(r"(.*/)?(ba|da|z|k)?sh")
 MOST_NESTED = 3  # shells, one inside another, whose lines are read
@@ -18,6 +19,12 @@ def is_before_a_line(words: Sequence[str]) -> bool:
         return False
     last = next((word for word in reversed(words) if SHELL.fullmatch(word) or word.endswith(".sh")), "")
     return bool(SHELL.fullmatch(last))
+
+
+def shell_commands(line: str) -> Iterator[list[str]]:
+    """The words of each command on the line."""
+    groups = groupby(shell_words(line), lambda word: word is None)
+    return ([word or "" for word in words] for is_end, words in groups if not is_end)
 
 
 def shell_words(line: str) -> Iterator[str | None]:

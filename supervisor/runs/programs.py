@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile, groupby, takewhile
+from itertools import dropwhile, takewhile
 
 from msgspec import Struct
 
-from supervisor.parsing.shell_words import MOST_NESTED, SHELL, is_before_a_line, shell_words
+from supervisor.parsing.shell_words import MOST_NESTED, SHELL, is_before_a_line, shell_commands
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 # ROCm's runtime picks devices by `ROCR`. HIP then picks among those, by the first of `HIP` that is set.
@@ -76,10 +76,7 @@ def runs_side_by_side(line: str) -> bool:
 def programs(line: str, outer: Sequence[Chosen] = ({},), depth: int = 0) -> Iterator[Program]:
     """A variable replaces an earlier value only where it surely reaches the program. Otherwise it adds a choice."""
     exported, is_sure = list(outer), not _MAY_SKIP_AN_EXPORT.search(line)
-    for is_end, group in groupby(shell_words(line), lambda word: word is None):
-        if is_end:
-            continue
-        words = [word or "" for word in group]
+    for words in shell_commands(line):
         is_sure &= not _OPENS_A_BLOCK.match(words[0])
         words[0] = words[0].lstrip("(")
         own = list(dropwhile(_BEFORE_A_PROGRAM.fullmatch, words))

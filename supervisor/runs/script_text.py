@@ -3,9 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import dropwhile, groupby
+from itertools import dropwhile
 
-from supervisor.parsing.shell_words import SHELL, is_before_a_line, shell_words
+from supervisor.parsing.shell_words import SHELL, is_before_a_line, shell_commands, shell_words
 
 SKIP = "# supervisor: skip"
 _MOST_WORD = 1 << 13
@@ -49,7 +49,7 @@ def inside_a_job(text: str) -> str:
 
 def commands_in(text: str, variables: dict[str, str]) -> Iterator[str]:
     """Without comments, messages and tests. The variables that it sets are filled in, and added to `variables`."""
-    for written in _split(_simplified(text)):
+    for written in shell_commands(_simplified(text)):
         # A pattern of `case`, such as `srun)`, is no command.
         first = 2 * (written[1:2] == [")"])
         own = _filled(list(dropwhile(_KEYWORD.fullmatch, written[first:])), variables)
@@ -79,11 +79,6 @@ def _simplified(text: str) -> str:
     text = _HERE_DOCUMENT.sub(without_data, text)
     text = _SKIPPED.sub("", text) if SKIP in text else text
     return _CASE_PATTERN.sub(r"\1;_)", _ARRAY.sub(as_one_value, text))
-
-
-def _split(line: str) -> Iterator[list[str]]:
-    groups = groupby(shell_words(line), lambda word: word is None)
-    return ([word or "" for word in words] for is_end, words in groups if not is_end)
 
 
 def _filled(written: list[str], variables: dict[str, str]) -> list[str]:
