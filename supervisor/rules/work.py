@@ -52,6 +52,7 @@ def situation(world: World, outlook: Outlook, number: int, reviewer: str | None 
     answers = [pair for thread in threads for pair in answered(world, thread) if not pair[0].record.topic.is_gate]
     turns = [step for step in task.steps if step.id.startswith(LOOP_TURN_PREFIX) and is_spent(step)]
     found = claims(world, task.issue)
+    failed_at = update_failed_at(world, pull.pull) if pull and action is Action.REPAIR else 0
     return Situation(
         repo=world.repo,
         now=world.now,
@@ -64,8 +65,8 @@ def situation(world: World, outlook: Outlook, number: int, reviewer: str | None 
         others=tuple(others),
         failed=(*failed_checks(world, pull.pull), *failed_in_group(world, pull.pull)) if pull else (),
         passed_on_default=tuple(passed_on_default(world, task.issue, pull.pull)) if pull else (),
-        update_failed=pull is not None and action is Action.REPAIR and bool(update_failed_at(world, pull.pull)),
-        is_put_off=pull is not None and action is Action.REPAIR and is_mended_last(world, pull),
+        update_failed=bool(failed_at),
+        is_put_off=pull is not None and is_mended_last(world, pull, failed_at),
         objection=_objection(world, pull.pull, uncounted) if pull else None,
         uncounted=uncounted,
         line_threads=tuple(open_threads(world, pull.pull)) if pull else (),

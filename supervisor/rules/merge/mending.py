@@ -16,12 +16,11 @@ def update_failed_at(world: World, pull: Pull) -> float:
     return min(ends) if ends and before_update(world, pull, pull.head) else 0
 
 
-def is_mended_last(world: World, report: PullReport) -> bool:
+def is_mended_last(world: World, report: PullReport, failed_at: float) -> bool:
     """A fix would join behind the others, and need an update. One that is made once they have landed needs none.
 
     That gains nothing while more PRs join behind the first. A fix that a person must merge is not kept from them.
     """
-    failed_at = update_failed_at(world, report.pull)
     is_a_persons = report.grant or any(reason.why.needs_person for reason in report.reasons)
     may_wait = failed_at and world.now - failed_at < Due.HOURS.value and not is_a_persons
     if not may_wait or (line := world.fact(TheLine())) is None:
