@@ -15,6 +15,7 @@ from supervisor.sweep.repository import SweepResult
 
 OUTPUT = "turn-ends"  # of the action
 POLL_SECONDS, LOOPBACK_POLL_SECONDS = 30.0, 1.0
+OUTAGE_TRIES = 30  # the job is billed while it waits for GitHub
 
 
 def turn_to_time(result: SweepResult, now: float) -> int:
@@ -31,15 +32,25 @@ def turn_to_time(result: SweepResult, now: float) -> int:
 
 def wake_at(github: GitHub, until: int) -> bool:
     """False if the turn is taken first, or nobody waits any more. The sweep for that event times the next turn."""
-    repo = Reader(github).repo
+    reader, tries = Reader(github), OUTAGE_TRIES
+    poll = LOOPBACK_POLL_SECONDS if github.access.is_loopback else POLL_SECONDS
     while True:
         with suppress(Outage):
-            waiting = in_order(read_line(github), until)
-            if not (waiting and waiting[0].ticket.until == until):
+            if not _is_awaited(reader, until):
                 return False
-            if not (repo.config.work.workers or awaits_sweep(repo.config, waiting)):
-                return False
-        if (left := until - github.now()) < 0:
-            actions.dispatch(github, WORKFLOW_FILES[0], repo.default_branch, {})
-            return True
-        time.sleep(min(left + 1, LOOPBACK_POLL_SECONDS if github.access.is_loopback else POLL_SECONDS))
+        try:
+            if (left := until - github.now()) < 0:
+                # One that seemed to fail may have landed, but a second sweep does no harm.
+                actions.dispatch(github, WORKFLOW_FILES[0], reader.repo.default_branch, {})
+                return True
+        except Outage:
+            left, tries = poll, tries - 1
+            if not tries:
+                raise
+        time.sleep(min(left + 1, poll))
+
+
+def _is_awaited(reader: Reader, until: int) -> bool:
+    config, waiting = reader.repo.config, in_order(read_line(reader.github), until)
+    is_first = waiting and waiting[0].ticket.until == until
+    return bool(is_first and (config.work.workers or awaits_sweep(config, waiting)))

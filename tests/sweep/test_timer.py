@@ -6,6 +6,7 @@ import yaml
 from supervisor.scaffold import render
 from supervisor.scaffold.source import VENDORED
 from supervisor.scaffold.workflows import WORKFLOW_PATH
+from supervisor.sweep import timer
 from tests.scenarios.queueing import QUEUE, as_app, move_main, press_update, try_merge
 
 WORKFLOW = render.workflow(render.Setup(VENDORED))
@@ -78,6 +79,30 @@ def test_an_outage_does_not_end_the_wait(lab):
     lab.box.control("faults", kind="502_before", token="timer", query="pullRequests(first", times=None)
     assert lab.timer.cli("timer", until).code == 0
     assert len(sweeps_started(lab)) == 1
+
+
+@pytest.mark.parametrize(
+    "fault", [{"times": 20}, {"path": "/dispatches", "times": 2}], ids=["at its start", "at the turn's end"]
+)
+def test_it_starts_the_sweep_once_an_outage_is_over(lab, monkeypatch, fault):
+    monkeypatch.setattr(timer, "LOOPBACK_POLL_SECONDS", 0)
+    behind_an_update(lab)
+    until = timed(lab)
+    lab.tick(1801)
+    lab.box.control("faults", kind="502_before", token="timer", **fault)
+    assert lab.timer.cli("timer", until).code == 0
+    assert len(sweeps_started(lab)) == 1
+
+
+def test_it_gives_up_on_a_long_outage_and_says_so(lab, monkeypatch):
+    monkeypatch.setattr(timer, "LOOPBACK_POLL_SECONDS", 0)
+    behind_an_update(lab)
+    until = timed(lab)
+    lab.tick(1801)
+    lab.box.control("faults", kind="502_before", token="timer", path="/dispatches", times=None)
+    result = lab.timer.cli("timer", until)
+    assert (result.code, "502" in result.err) == (1, True)
+    assert sum(each["path"].endswith("/dispatches") for each in lab.box.control("requests")) == timer.OUTAGE_TRIES
 
 
 @pytest.mark.parametrize(
