@@ -101,6 +101,15 @@ def test_a_plan_that_a_person_made_a_draft_stays_one(lab, plan, author):
     assert (study.labels, [issue.questions for issue in issues(lab)]) == ({"study", "draft"}, [[]] * 4)
 
 
+def test_a_draft_label_from_the_same_account_comes_off_and_publishes_nothing(lab, plan):
+    plan(by=lab.owner)
+    study = issues(lab)[0]
+    lab.owner.label(study, "draft")
+    plan(by=lab.owner)
+    lab.sweep()
+    assert (study.labels, len(study.questions), study.published) == ({"study", "needs-decision"}, 1, False)
+
+
 def test_work_added_to_a_published_plan_is_asked_about_once(lab, plan):
     plan()
     study = lab.publish(issues(lab)[0])
