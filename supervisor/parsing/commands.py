@@ -21,6 +21,7 @@ from supervisor.model.records import Relay
 from supervisor.parsing.amounts import parse_amounts
 from supervisor.parsing.escape import excerpt
 from supervisor.parsing.four_lines import parse_four_lines, starts_a_question
+from supervisor.parsing.mail import own_words, postscripts, without_likely_additions, without_who_wrote
 from supervisor.parsing.markdown import unix_lines
 from supervisor.parsing.patterns import lazy_pattern
 from supervisor.parsing.pleasantries import (
@@ -30,6 +31,7 @@ from supervisor.parsing.pleasantries import (
     has_doubt,
     is_assent,
     is_their_word,
+    puts_off_merge,
     without_opening,
     without_pleasantries,
     without_signature,
@@ -40,6 +42,7 @@ MAX_LINE = 500
 MAX_TEXT = 10_000
 MOST_LINES = 5  # of a command with pleasantries
 MAX_ASSENT = 80
+MOST_WORDS = 10  # in a line of a signature
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _VERBS = {name: verb for verb in Verb for name in (verb.value, *verb.traits.aliases)}
@@ -49,6 +52,7 @@ _VERB = lazy_pattern(
 )
 _ALONE = "the line must hold the command and nothing else"
 _ALONE_IN_COMMENT = "with more text below it, the first line must hold the command and nothing else"
+_NOT_FIRST = "it must be plain text, with nothing above it"
 _TAKE_TEXT = (Verb.CONCLUDE, Verb.ANSWER, Verb.CHANGES)
 _OBJECT = lazy_pattern(
     r"^ (?:(?:it|this|this one|th(?:is|e) (?:pr|pull request)|this (?:issue|task|plan|study))$|pr ?(?=#)"
@@ -56,6 +60,7 @@ _OBJECT = lazy_pattern(
     _FLAGS,
 )
 _NO_CHANGES = lazy_pattern(r"(?:(?:none|nothing)(?: needed| required)?|n/a|lgtm|looks? (?:good|fine))[.!]?", _FLAGS)
+_PLACEHOLDER = lazy_pattern(r"[<‹](?:text|your answer|what you found)[>›]")
 _NAMES = lazy_pattern(r"(?>(?:@[\w-]++(?:\[bot\])?(?>(?:(?! {4})[\s,:])+))+)")
 _CHANGES_ASKED = lazy_pattern(r"^(?:changes (?:requested|needed)|request(?:ed|ing)? changes)(?= ?[:：])", _FLAGS)
 _SETS_OFF = lazy_pattern(r"```|~~~|<(?:pre|code|blockquote|details)\b", _FLAGS)
@@ -74,15 +79,6 @@ _VERDICT = lazy_pattern(
     (?:(?P<passes>pass(?:ed)?)|changes(?:\ requested)?|request\ changes|fail(?:ed)?)(?![a-z0-9/|-])[*_]{0,2}
     (?:\ ?@\ ?`?(?P<sha>[0-9a-f]{7,40})(?![a-z0-9]))?""",
     _FLAGS | re.VERBOSE,
-)
-_EMAIL_TAIL = lazy_pattern(
-    r"""^(?: --\ ?$ | —$ | -{2,}+(?:\ |&nbsp;)?(?:Original|Forwarded|原始邮件|回复的原邮件|Replied) | _{20,}+$
-    | Sent\ (?:from|with)\ \[?(?:my|Mail|Outlook|Gmail|Yahoo|Proton)\b | (?:Get|获取)\ ?\[?Outlook\ for\b
-    | 发自我的 | [从從]我的.{1,20}(?:发送|傳送)$ | Reply\ to\ this\ email\ directly
-    | (?:On|At|Am|Le|El)\ (?=.{0,40}\d).{0,200}\n?.{0,200}(?:wrote|schrieb.{0,100}|a\ écrit\ ?|escribió):\ *$
-    | .{0,200}写道[:：]\ *$ | \*{0,2}From:.{0,200}\n\*{0,2}(?:Sent|Date|To):
-    | \*{0,2}[发發寄]件[人者][:：].{0,200}\n\*{0,2}(?:[发發]送[时時][间間]|日期|收件[人者]) )""",
-    re.VERBOSE | re.MULTILINE,
 )
 
 
@@ -109,7 +105,7 @@ def _stop_in_other_words(body: str) -> Command | FourLines | None:
     said = _plainly(rest, first) if (first := _FIRST_LINE.match(rest)) and not _is_code(first[1]) else None
     if isinstance(said, Command) and said.verb in (Verb.HOLD, Verb.CHANGES):
         return replace(said, friendly=True)
-    lines = own_lines(rest)
+    lines = _lines_of(_shown(rest))
     start = next((at for at, line in enumerate(lines) if starts_a_question(line)), None)
     if start is None or any(map(_SETS_OFF.search, lines[:start])):
         return None
@@ -144,7 +140,7 @@ def _plainly(body: str, first: re.Match[str]) -> Parsed | None:
 
 def _among_pleasantries(body: str) -> Command | NearMiss | Assent | None:
     """A command in a comment that says nothing else. Any more words could be a condition, so they make it a hint."""
-    text = visible(unix_lines(body[: 2 * MAX_TEXT])).lstrip()
+    text = _shown(body)
     opening = as_seen(text.partition("\n")[0][:MAX_LINE])
     if (found := _VERB.match(without_opening(opening))) and (verb := _VERBS[found["verb"].lower()]) in _TAKE_TEXT:
         # The text starts at the first colon, so no pleasantry may hold one.
@@ -159,15 +155,32 @@ def _among_pleasantries(body: str) -> Command | NearMiss | Assent | None:
     is_all = len(rest) <= 1 and len(written) <= MOST_LINES and not _has_afterthought(text)
     said = _in_short(rest[0]) if rest else None
     if said is None:
-        agrees = _is_marked_command(rest[0]) or is_assent(rest[0]) if rest else any(map(is_assent, lines))
-        return Assent() if (is_all and agrees) or says_yes(written) else None
+        if rest and (meant := _marked_command(rest, is_all)):
+            return meant
+        agrees = is_assent(rest[0]) if rest else any(map(is_assent, lines))
+        return Assent() if (is_all and agrees) or _is_signed_assent(written) or says_yes(written) else None
     # GitHub shows a line just below a quote as a part of it.
     above_quotes = re.split(r"^ *+>", text, maxsplit=1, flags=re.MULTILINE)[0].split("\n")
     if any(line.strip() not in map(str.strip, above_quotes) or _is_code(line) for line in written[:MOST_LINES]):
-        return Assent() if is_all and isinstance(said, Command) else None
-    if isinstance(said, Command) and not is_all:
-        return None if said.verb is Verb.OPTION else NearMiss(said.verb, _ALONE_IN_COMMENT, friendly=True)
+        return _as_hint(said) if len(rest) == 1 and isinstance(said, Command) else None
+    if isinstance(said, Command) and not (is_all and written == _lines_of(text)):
+        if said.verb is Verb.OPTION:
+            return NearMiss(said.verb, f"with other text in the comment, start it with option {said.option}", True)
+        return NearMiss(said.verb, _ALONE_IN_COMMENT, friendly=True)
     return replace(said, friendly=True) if is_their_word(lines) else Assent()
+
+
+def _is_signed_assent(written: list[str]) -> bool:
+    """Below a bare yes may stand a signature of any form."""
+    first, *below = (as_seen(line[:MAX_LINE]) for line in written)
+    is_brief = all(len(line.split()) <= MOST_WORDS for line in below)
+    return is_brief and is_assent(first) and not puts_off_merge("\n".join(below))
+
+
+def _as_hint(said: Command) -> NearMiss | Assent:
+    """An assent is told how to say yes, which is no answer to a word that stops work."""
+    is_yes = said.verb not in (Verb.HOLD, Verb.RELEASE, Verb.REVERT, *_TAKE_TEXT)
+    return Assent() if is_yes else NearMiss(said.verb, _NOT_FIRST, friendly=True)
 
 
 def says_yes(lines: list[str]) -> bool:
@@ -183,20 +196,31 @@ def says_yes_at_length(body: str) -> bool:
 
 def _has_afterthought(text: str) -> bool:
     """Whether a line below a mail's quote, its signature or dashes may take back what stands above."""
-    below = re.findall(r"^(?:>.*|-- ?|—|Sent from .*|发自我的.*)\n\s*+([^>\n].*)", text, re.MULTILINE)
-    return any(has_doubt(as_seen(line[:MAX_LINE])) and not _EMAIL_TAIL.match(line) for line in below)
+    return any(has_doubt(as_seen(line[:MAX_LINE])) for line in postscripts(text))
 
 
 def own_lines(body: str) -> list[str]:
     """The lines that the person wrote: no quote, nothing that a mail program added, and none that looks empty."""
-    text = visible(unix_lines(body[: 2 * MAX_TEXT])).lstrip()
-    return [line for line in _own_words(f":\n{text}").split("\n")[1:] if as_seen(line[:MAX_LINE])]
+    return _lines_of(without_likely_additions(_shown(body)))
 
 
-def _is_marked_command(words: str) -> bool:
-    """A command in code or quotation marks, or said to the supervisor by name."""
-    bare = re.sub(r"^@(?:github-actions|supervisor)(?:\[bot\])?[,:]? |`", "", words).strip("\"'“”「」")
-    return isinstance(_in_short(without_pleasantries(bare)), Command)
+def _shown(body: str) -> str:
+    return visible(unix_lines(body[: 2 * MAX_TEXT])).lstrip()
+
+
+def _lines_of(text: str) -> list[str]:
+    return [line for line in own_words(f":\n{text}").split("\n")[1:] if as_seen(line[:MAX_LINE])]
+
+
+def _marked_command(lines: list[str], is_all: bool) -> NearMiss | Assent | None:
+    """A command in code or quotation marks, said to the supervisor by name, or with its text below other lines."""
+    bare = re.sub(r"^@(?:github-actions|supervisor)(?:\[bot\])?[,:]? |^Reply: |`", "", lines[0]).strip("\"'“”「」")
+    if (found := _VERB.match(bare)) and (verb := _VERBS[found["verb"].lower()]) in _TAKE_TEXT:
+        said = _with_text(verb, found["rest"], "\n".join([bare, *lines[1:]]))
+        is_meant = not bare.endswith("?") or verb is Verb.CHANGES
+    else:
+        said, is_meant = _in_short(without_pleasantries(bare)), is_all
+    return _as_hint(said) if is_meant and isinstance(said, Command) else None
 
 
 def _in_short(words: str) -> Command | NearMiss | None:
@@ -282,30 +306,16 @@ def _with_text(verb: Verb, rest: str, body: str) -> Command | NearMiss | None:
     if not found:
         is_meant = _MEANT.match(rest) and not rest.endswith("?")
         return NearMiss(verb, f"write a colon and then the text, as in {verb}: text") if is_meant else None
-    text = _own_words(re.split("[:：]", visible(unix_lines(body)), maxsplit=1)[1])
+    text = own_words(re.split("[:：]", visible(unix_lines(body)), maxsplit=1)[1])
+    if len(text) <= MAX_TEXT:
+        first, end, below = text.partition("\n")
+        text = (first + end + without_who_wrote(below)).strip()
     if verb is Verb.CHANGES and _NO_CHANGES.fullmatch(text):
         return None
     if not text:
         return NearMiss(verb, "there is no text after the colon")
+    if verb is not Verb.CHANGES and _PLACEHOLDER.fullmatch(text):
+        return NearMiss(verb, "put your own words after the colon")
     if len(text) > MAX_TEXT:
         return NearMiss(verb, f"the text is over {MAX_TEXT:,} characters long; shorten it, and link to the rest")
     return Command(verb, (int(found[1]),) if found[1] else (), text=text)
-
-
-def _own_words(text: str) -> str:
-    """The text less quotes and what a mail program added. Its first line follows the colon, so it is neither."""
-    first, *lines = text.split("\n")
-    kept, fence = [first], ""
-    for index, line in enumerate(lines):
-        marks = re.match(r" {0,3}(`{3,}+(?!.*`)|~{3,}+)", line)
-        if fence:
-            fence = "" if marks and marks[1].startswith(fence) else fence
-        elif marks:
-            fence = marks[1]
-        elif line and _EMAIL_TAIL.match("\n".join(lines[index : index + 2])):
-            break
-        elif line.lstrip().startswith(">"):
-            continue
-        if line.strip() or fence or kept[-1]:
-            kept.append(line if fence else line.rstrip())
-    return "\n".join(kept).strip()

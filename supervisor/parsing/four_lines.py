@@ -28,6 +28,22 @@ _ITEM = re.compile(
     re.I,
 )
 _COMMA = r"(?<!\d),|,(?!\d{3}\b)"  # not the one in 1,000
+_GOES_ON = (
+    r" ?(?:(?:but|which|as|so|since|because|though|although|with|without|if|unless|then)\b|e\.g\.|i\.e\.|但|因[为為])"
+)
+# Other ways to number options, each as its first nine labels.
+_NUMBERINGS = [
+    [form.format(label) for label in labels]
+    for labels, forms in (
+        ("123456789", (r"\[{}\]", "{}\ufe0f?\u20e3", r"{}\.(?=[^\W\d])", "(?:方案|[选選][项項]) ?{}[:：、]?")),
+        ("ABCDEFGHI", (r"\[{}\]", "(?:方案|[选選][项項]) ?{}[:：、]?")),
+        ("①②③④⑤⑥⑦⑧⑨", ("{}",)),
+        ("一二三四五六七八九", ("{}、", "(?:方案|[选選][项項]){}[:：、]?")),
+        (("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"), (r"(?i:\(?{}[.)])(?=\s)",)),
+    )
+    for form in forms
+]
+_LEAD_IN = re.compile(r"[^()（）]{1,80}?[ :：](?=[(（]?[1Aa][)）] ?\S.*[ ,;，；][(（]?[2Bb][)）])")
 _LABEL = r"(?i)\W*(?:option )?[1-9a-i]\W*"
 _RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 
@@ -70,16 +86,39 @@ def _by_hand(lines: list[str]) -> FourLines | None:
 
 
 def _options(lines: list[str]) -> tuple[str, ...]:
-    lines = _without_table(lines)
+    lines = _with_plain_numbers(_without_table(lines))
     if len(lines) > 1 and len(_in_a_row(lines[0])) <= 1:
         return tuple(filter(None, _listed(lines)))
     text = " ".join(re.sub(r"^\s*[-*+•]\s+", "", line).strip() for line in lines)
     if options := _in_a_row(text):
         return options
-    for separator in ("[;；]", r" \| ", " / ", rf",? or |(?:{_COMMA}|[，、]) ?|或者?", " vs\\.? "):
+    for separator in ("[;；]", r" \| ", " / ", rf",? or |(?:{_COMMA}|[，、])(?!{_GOES_ON}) ?|或者?", " vs\\.? "):
         if len(options := tuple(filter(None, _split(text, separator)))) > 1:
             return options
     return (text,)
+
+
+def _with_plain_numbers(lines: list[str]) -> list[str]:
+    """Two or more labels of another kind become `1)`, `2)` and so on. Words that only lead up to a row of them go."""
+    text = "\n".join(lines)
+    for labels in _NUMBERINGS:
+        marks = [rf"(?<![^\s:：;；,，*]){label} ?" for label in labels]
+        # The first must open its line, since `LoRA [1]` cites a source.
+        opens = re.search(rf"(?m)(?:^[-*+ ]*|[:：] ?){labels[0]}", text)
+        if opens and re.search(marks[1], text) and not _is_labelled(lines):
+            for number, mark in enumerate(marks, 1):
+                text = re.sub(mark, f"{number}) ", text, count=1)
+            break
+    lead = None if "\n" in text or _in_a_row(text) else _LEAD_IN.match(text)
+    if lead and len(_in_a_row(text[lead.end() :])) > 1:
+        text = text[lead.end() :]
+    return text.split("\n") if lines else []
+
+
+def _is_labelled(lines: list[str]) -> bool:
+    """Other labels then mark the steps or sources within an option."""
+    first = _first_item(lines)
+    return len(_in_a_row(lines[0])) > 1 or bool(first and first["label"] not in ("i", "I"))
 
 
 def _without_table(lines: list[str]) -> list[str]:

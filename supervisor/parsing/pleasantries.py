@@ -66,6 +66,7 @@ _APPROVAL = lazy_pattern(
     r"|(?:(?:this|that|it|all|(?:the |these )?changes?) )?(?:looks?|seems?|sounds?) (?:good|great|fine|correct|ok)"
     r"|(?:(?:this|it)(?: is|'s) )?(?:ready|good|ok) (?:to|for) (?:merge|go)|(?:this|it) can be merged"
     r"|(?:please |let'?s |you can |feel free to )?(?:go ahead|merge (?:it|this|at your))|(?:please|let'?s) merge"
+    r"|(?:yes|ok(?:ay)?),? (?:merge|publish)(?=[.,!])"
     r"|当然可以|可以(?=[,.!])|没得?问题)(?![a-z'-])",
     _FLAGS,
 )
@@ -102,8 +103,10 @@ _CONDITION = (
     r"\b(?:but|however|though|except|only|wait(?:ing)?|stop|hold|later|yet|before|after|once|when|until|if|unless"
     r"|pending|provided|assuming|maybe|tomorrow|tonight|next week|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
 )
+_TAKEN_BACK = "nevermind|nvm|jk|oops|ignore (?:th(?:at|is)|my)|disregard|scratch that|wrong|by mistake"
 _DOUBT = lazy_pattern(
-    rf"{_CONDITION}|\b(?:no|nope|not|never|don'?t|cancel|undo|kidding|today)\b|[不别別勿等但先再才]", _FLAGS
+    rf"{_CONDITION}|\b(?:no|nope|not|never|don'?t|cancel|undo|kidding|today|{_TAKEN_BACK})\b|[不别別勿等但先再才]",
+    _FLAGS,
 )
 _REQUESTS = (
     "add|address|ask|bump|change|check|clean|consider|delete|do|drop|fix|get|keep|leave|let(?!'?s)|make|move|rebase"
@@ -115,6 +118,11 @@ _PUTS_OFF = lazy_pattern(
     r"|\b(?:should|must|ha(?:ve|s) to|can you|could you|i(?:'ll| will)|let's (?!merge|go|ship|land)|others?(?! \w))\b"
     rf"|(?:^|[.,!;:\n-] ?|\b(?:and|just) )(?:{_REQUESTS})\b"
     r"|\b(?:please|pls) (?!merge|go ahead)"
+    r"|(?:^|[.,!;:\n] ?)(?:no|nope|don'?t|-1)(?: ?[.,!]|$)|\bnot (?:now|today|reviewed)\b|[👎❌🛑⛔🚫]"
+    r"|\b(?:nack|ptal|cc|rejected|conditional(?:ly)?|partial(?:ly)?|postpone|defer|freeze|requires|stacked on)\b"
+    r"|\b(?:oops|by mistake|ignore this|next release|(?:is|are) (?:red|failing|missing)|second (?:look|opinion))\b"
+    r"|\bmerge (?:it |this )?(?:at(?! (?:will|your))|on|in \w+|with|together)\b"
+    r"|do_not|(?<![没沒])有(?:[问問][题題]|[冲衝]突)"
     r"|(?:n't|\b(?:dont|no|not|never))\b[^.!\n]{0,30}\b(?:merg|land|ship|submit|ready)|\?"
     r"|[不别別勿].{0,3}合|[等但先再才]|不[过過]|之?[前后後]|改完|[改修补補加删刪][一下个個]|[需记記][要得]|明天|下[周週]|[暂暫稍]",
     _FLAGS,
@@ -128,7 +136,9 @@ _PLEA = lazy_pattern(
     r"|not ready (?:to|for) merg(?:e|ing)|no merge (?:yet|until|before)|hold (?:off|the merge)"
     r"|(?:(?:i think )?we should )?(?:hold off|put a hold) on merging"
     r"|wait\b[^.!\n]{0,60}\b(?:before|to) (?:you |we )?merg(?:e|ing))\b"
-    r"|^(?:(?:please )?(?:wait|hold on)|not yet|dnm)(?:,? please)?[.!]*$"
+    r"|^(?:(?:please )?(?:wait|hold on|stop|pause)|not yet|dnm)(?:,? please)?[.!]*$"
+    r"|^先?(?:等等|等一下|停一?下?|[暂暫]停)[.!]*$"
+    r"|^(?:please )?hold(?: on| it| this)?(?: ?[,.:;!\n—–]| - | (?:until|till|while|for now)\b)"
     r"|(?:[别別勿]|不要|[先暂暫][时時]?不)(?:急[着著])?合[并併](?![冲衝])",
     _FLAGS,
 )

@@ -64,7 +64,7 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
     if comment.review and not is_new:
         return []
     nearby = [each for each in _asked_nearby(world, thread) if is_new and each.comment.id < comment.id]
-    if isinstance(parsed, Command) and parsed.verb is Verb.OPTION and (again or nearby):
+    if isinstance(parsed, Command | NearMiss) and parsed.verb is Verb.OPTION and (again or nearby):
         parsed = Assent()
     if isinstance(parsed, Command | NearMiss) and parsed.verb is Verb.ACK:
         # It has no reply, so no commit was put up for it.
@@ -119,7 +119,10 @@ def _may_answer(comment: Comment, asked: Asked) -> bool:
     text = re.sub(rf"(?i)^@{asker}(?:\[bot\])?[\s,:]+", "", text)
     if not text or text.endswith(("?", "？")) or _TO_ANOTHER.match(text):
         return False
-    return len(text) <= SHORT or opens_with_assent(text) or not asked.record.topic.is_gate
+    # A signature of any length may follow a short reply.
+    first = text.partition("\n")[0].strip()
+    is_short = len(text if first.endswith((",", ":", "，", "：")) else first) <= SHORT
+    return is_short or opens_with_assent(text) or not asked.record.topic.is_gate
 
 
 def _was_hinted(world: World, thread: Thread, asked: Asked) -> bool:

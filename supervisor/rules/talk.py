@@ -5,7 +5,7 @@ from supervisor.model.facts import ConfiguredAt
 from supervisor.model.forms import Kind
 from supervisor.model.line_threads import LineThreads
 from supervisor.model.reasons import Reason, Why
-from supervisor.model.records import Refusal
+from supervisor.model.records import Decision, Refusal
 from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
 from supervisor.parsing.commands import own_lines
 from supervisor.rules.agenda import is_watched
@@ -25,11 +25,25 @@ def is_expected(world: World, thread: Issue | Pull, comment: Comment, parsed: Co
         return False
     if isinstance(parsed, Command) and parsed.numbers:
         return True
-    if parsed.verb is Verb.OPTION:
-        return any(asked.comment.id < comment.id for asked in unanswered(world, thread))
+    if parsed.verb is Verb.OPTION or (parsed.verb is Verb.ANSWER and isinstance(parsed, NearMiss)):
+        is_correction = isinstance(parsed, Command) and _corrects_a_choice(world, thread, comment)
+        return is_correction or _is_under_a_question(world, thread, comment)
     if parsed.verb is Verb.CONCLUDE:
         return isinstance(thread, Issue) and is_kind(world, thread, Kind.STUDY, Kind.PLAN)
     return parsed.verb is not Verb.RELEASE or _is_held_since_before(world, thread, comment)
+
+
+def _is_under_a_question(world: World, thread: Thread, comment: Comment) -> bool:
+    return any(asked.comment.id < comment.id for asked in unanswered(world, thread))
+
+
+def _corrects_a_choice(world: World, thread: Thread, comment: Comment) -> bool:
+    """A second number straight after the first comes too late, and its author must hear so."""
+    before = [each for each in thread.comments if each.id < comment.id and not isinstance(each.record, Decision)]
+    return bool(before) and any(
+        (each.choice, each.order, each.by, each.target) == (Verb.OPTION, before[-1].id, comment.author, thread.number)
+        for _, each in decisions(world)
+    )
 
 
 def _is_held_since_before(world: World, thread: Thread, comment: Comment) -> bool:
@@ -45,6 +59,8 @@ def doubt(world: World, posted: PostedCommand) -> Reason | None:
         return None
     if _may_have_been_talk(world, thread, comment):
         return Reason(Why.BEFORE_UPGRADE, thread.number)
+    if command.verb is Verb.OPTION and not (command.numbers or _is_under_a_question(world, thread, comment)):
+        return Reason(Why.NO_QUESTION, thread.number)
     if command.verb is Verb.OPTION and _follows_another_question(world, thread, comment):
         return Reason(Why.AMBIGUOUS, thread.number, (f"option {command.option}",))
     if command.by_approval and _has_line_comments(world, thread, comment):

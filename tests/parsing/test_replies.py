@@ -344,3 +344,122 @@ def test_a_plea_not_to_merge_is_no_command(text):
 )
 def test_talk_is_no_plea(text):
     assert not asks_not_to_merge(text)
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        *("\n--\nAnna\nPS: only after the release", "\n\nSent from my iPhone\n\nPS wrong PR", "\nThanks,\nNevermind"),
+        *("\n\nOn 5 Jan bot wrote:\n> x\n\nHm.\nActually don't.", f"\n{'_' * 20}\nbut not before Monday"),
+        *("\n\nSent from my phone, so don't if CI is red", "\n--\nbut not the confidential part"),
+    ],
+)
+def test_any_postscript_may_take_pleasantries_back(below):
+    assert isinstance(parse_comment(f"merge it{below}"), NearMiss)
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "\n-- \nAnna\nThis mail is confidential.\nIf it is not for you, delete it.",
+        f"\n\nGet Outlook for iOS\n{'_' * 32}\nFrom: bot\nSent: Monday\n\nNot ready until then",
+        f"\n{'_' * 32}\nVon: bot <***@***.***>\nGesendet: Montag\n\nNot ready until then",
+    ],
+)
+def test_small_print_and_the_answered_mail_are_no_postscript(below):
+    assert parse_comment(f"merge it{below}") == Command(Verb.MERGE, friendly=True)
+
+
+WHO_WROTE = [
+    "\n\nDen mån 5 jan. 2026 kl 09:00 skrev bot <\n***@***.***>:\n\n> Blocked: not yet",
+    "\n\nпн, 5 янв. 2026 г. в 09:00, bot <a@b.c>:\n> Blocked: x",
+    "\n\nIl giorno 5 gen 2026, alle 09:00, bot <a@b.c>\nha scritto:\n\n> Blocked: x",
+    "\n2026年1月5日(月) 9:00 bot <a@b.c>:\n\n> Blocked: x",
+]
+OTHER_MAILS = [
+    *(f"{{}}{tail}" for tail in WHO_WROTE),
+    *("{}\n\nVon meinem iPhone gesendet", "{}\n\nAnna Öz\nPhD student, Computer Science\nUniversity of Tartu"),
+    *("{}Sent from my Galaxy", "{} On Jan 5, 2026 9:00 AM, bot <a@b.c> wrote:Blocked: #1 is new"),
+    *("On 1/5/26 09:00, bot wrote:\n> Blocked: x\n\n{}", "Op 05-01-2026 om 09:00 schreef bot <a@b.c>:\n> x\n{}"),
+]
+
+
+@pytest.mark.parametrize("mail", OTHER_MAILS)
+@pytest.mark.parametrize("words", ["2", "ok", "yes, publish"])
+def test_a_mail_of_another_form_is_heard_and_never_acts(mail, words):
+    assert isinstance(parse_comment(mail.format(words)), NearMiss | Assent)
+
+
+@pytest.mark.parametrize("tail", WHO_WROTE)
+def test_an_answer_by_mail_keeps_only_the_persons_words(tail):
+    assert parse_comment(f"answer: JSON\nas in 2024{tail}").text == "JSON\nas in 2024"
+
+
+@pytest.mark.parametrize(
+    ("body", "verb"),
+    [
+        *((body, Verb.HOLD) for body in ("> ready\n\nhold", "`hold`")),
+        *((body, Verb.CHANGES) for body in ("> x = 1\n\nchanges: rename x", "**changes:** rename x")),
+        ("Hi,\n\nchanges:\n- rename x\n\nBest,\nAnna", Verb.CHANGES),
+        *((body, Verb.ANSWER) for body in ("Hi,\n\nanswer: JSON", "`answer: JSON`", "answer: <text>")),
+        *((body, Verb.CONCLUDE) for body in ("Thanks!\n\nconclude: A wins", "conclude #3: ‹what you found›")),
+    ],
+)
+def test_a_misplaced_or_unfilled_command_is_a_near_miss_of_its_own_verb(body, verb):
+    said = parse_comment(body)
+    assert (type(said), said.verb) == (NearMiss, verb)
+
+
+@pytest.mark.parametrize("body", ["Reply: merge #14", "Yes, merge. Anna"])
+def test_a_pasted_or_signed_merge_is_an_assent(body):
+    assert parse_comment(body) == Assent()
+
+
+@pytest.mark.parametrize(
+    "text", ["hold until Monday", "Hold on, let me check", "hold - I want a look", "Stop!", "先暂停", "等一下"]
+)
+def test_a_hold_in_other_words_is_a_plea(text):
+    assert (asks_not_to_merge(text), parse_comment(text)) == (True, None)
+
+
+@pytest.mark.parametrize("text", ["Hold the lock longer", "Stop words are dropped", "等等问题都修了"])
+def test_other_uses_of_those_words_are_no_plea(text):
+    assert not asks_not_to_merge(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Not now", "No", "NACK", "👎", "@bob PTAL", "Merge at 5pm", "merge on green", "Requires #12", "CI is red"),
+        *("Approved by mistake", "Partial review", "Good to go in the next release", "Code freeze", "有问题"),
+    ],
+)
+def test_an_approval_with_these_words_is_no_merge(text):
+    assert puts_off_merge(text)
+
+
+@pytest.mark.parametrize("text", ["Merge at will", "No issues found", "没有问题"])
+def test_an_approval_with_these_words_is_a_merge(text):
+    assert not puts_off_merge(text)
+
+
+@pytest.mark.parametrize(
+    ("options", "read"),
+    [
+        *(
+            (options, ("JSON", "CSV"))
+            for options in (
+                *(" (i) JSON (ii) CSV", "\ni) JSON\nii) CSV", " ① JSON ② CSV", " 1️⃣ JSON 2️⃣ CSV", " [1] JSON [2] CSV"),
+                *(" 方案一：JSON 方案二：CSV", " 一、JSON 二、CSV", "\nPick one.\n1.JSON\n2.CSV"),
+                *("\nI see two.\n① JSON\n② CSV", " Two ways: 1) JSON 2) CSV", " we could (a) JSON, (b) CSV"),
+            )
+        ),
+        (" keep it, but warn, or drop it", ("keep it, but warn", "drop it")),
+        (" JSON, which is slow, or CSV", ("JSON, which is slow", "CSV")),
+        (" LoRA [1] as is; DoRA [2] tuned", ("LoRA [1] as is", "DoRA [2] tuned")),
+        (" keep (a) or drop (b)", ("keep (a)", "drop (b)")),
+        ("\nA) keep:\n  i. copy\n  ii. test\nB) drop", ("keep: i. copy ii. test", "drop")),
+    ],
+)
+def test_other_numberings_and_asides_shift_no_option(options, read):
+    assert parse_comment(f"Blocked: which?\nEvidence: #3\nOptions:{options}\nRecommend: 1").options == read

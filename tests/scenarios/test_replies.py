@@ -307,3 +307,44 @@ def test_a_number_on_a_pr_answers_its_own_question_before_its_tasks(lab, words):
         lab.agent.comment(thread, "Blocked: which?\nEvidence: none\nOptions: JSON; CSV\nRecommend: JSON")
     lab.sweep()
     assert lab.say(pull, words).startswith("Decision")
+
+
+def blocked(lab):
+    task = lab.publish(lab.owner.task())
+    lab.agent.comment(task, QUESTION)
+    lab.sweep()
+    return task
+
+
+def test_a_reply_above_an_unknown_signature_is_told_the_words_that_work(lab):
+    signature = "\n\nAnna Öz\nPhD student, Computer Science\nUniversity of Tartu"
+    assert "reply `publish`" in lab.say(requested(lab), f"jah{signature}")
+    task = blocked(lab)
+    hint = lab.say(task, f"2{signature}")
+    assert ("option 2" in hint, "option 1" in hint) == (True, False)
+    assert lab.say(task, f"option 2{signature}").startswith("Decision: option 2")
+
+
+def test_a_second_number_is_told_that_it_came_too_late(lab):
+    task = blocked(lab)
+    lab.say(task, "1")
+    assert "o question" in lab.say(task, "2")
+    assert silence(lab, task, "2")
+
+
+def test_an_answer_below_a_quote_gets_a_hint_only_under_a_question(lab):
+    task = blocked(lab)
+    assert "`answer: <your answer>`" in lab.say(task, "> which format?\n\nanswer: JSON")
+    lab.say(task, "answer: JSON")
+    assert silence(lab, task, "> why?\n\nAnswer: it is smaller")
+
+
+def test_a_misplaced_stop_is_told_its_own_word_and_never_merge(lab):
+    pull = lab.ready_pull()
+    for words, word in (
+        ("> x = 1\n\nchanges: rename x", "`changes:"),
+        ("`hold`", "`hold`"),
+        ("> ok\n\nhold", "`hold`"),
+    ):
+        hint = lab.say(pull, words)
+        assert (word in hint, "merge" in hint) == (True, False)

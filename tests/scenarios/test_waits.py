@@ -294,3 +294,13 @@ def test_a_red_pr_is_nobodys_move_while_its_task_waits_for_another(lab):
     assert "agent's move" not in lab.owner.cli("status").out
     lab.owner.close(other)
     assert (pull.task.explain()["move"], pull.explain()["move"]) == ("agent", "agent")
+
+
+def test_a_check_that_is_still_running_has_not_reported(lab):
+    pull = lab.agent.pull(lab.publish(lab.owner.task()))
+    lab.check(pull, None)
+    lab.check(pull, name="lint")
+    lab.reviewer.verdict(pull)
+    lab.sweep()
+    later(lab, 2 * DAY)
+    assert "The checks that reported: `lint`\n" in overdue(pull.task)[0]

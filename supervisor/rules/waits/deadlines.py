@@ -8,7 +8,7 @@ from supervisor.model.facts import StatusHistory
 from supervisor.model.outlook import Asked, Asking, Withdrawal
 from supervisor.model.reasons import Due, Party, Reason, Wake, Why, whose_move
 from supervisor.model.records import Ask, Card, Question, Topic
-from supervisor.model.snapshot import Issue, Pull, Thread
+from supervisor.model.snapshot import CheckState, Issue, Pull, Thread
 from supervisor.rules.agenda import Agenda
 from supervisor.rules.budget.steps import entries
 from supervisor.rules.notes import has_live_worker
@@ -88,6 +88,8 @@ def _was_pushed_by(world: World, pull: Pull, cutoff: float) -> bool:
 def _seen(world: World, thread: Thread, pulls: Sequence[Pull], late: list[Reason]) -> tuple[str, ...]:
     """The checks that did report, or the runs that have not ended."""
     if any(reason.move is Party.CI for reason in late):
-        return tuple(dict.fromkeys(check.name for pull in pulls for check in pull.checks))
+        checks = [check for pull in pulls for check in pull.checks]
+        running = {check.name for check in checks if check.outcome is CheckState.PENDING}
+        return tuple(dict.fromkeys(check.name for check in checks if check.name not in running))
     steps = (entry.step for entry in entries(world, thread)) if isinstance(thread, Issue) else ()
     return tuple(step.name or step.id for step in steps if step.is_run_under_way)
