@@ -69,6 +69,8 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
     if isinstance(parsed, Command | NearMiss) and parsed.verb is Verb.ACK:
         # It has no reply, so no commit was put up for it.
         parsed = Assent() if says_yes(own_lines(comment.body)) else None
+    if isinstance(parsed, Command | NearMiss) and parsed.friendly and _is_approval(thread, comment):
+        parsed = Assent()  # Its words, such as "release it", were only talk here.
     if parsed is None and is_new and says_yes_at_length(comment.body):
         parsed = Assent()
     if isinstance(parsed, Assent) and not was_passed_over(world, FRIENDLY_SINCE, comment.at):
@@ -82,6 +84,11 @@ def _wanted(world: World, thread: Issue | Pull, comment: Comment) -> list[Reason
     else:
         return []
     return found if found and is_approver(world, comment.author) else []
+
+
+def _is_approval(thread: Thread, comment: Comment) -> bool:
+    reviews = thread.reviews if isinstance(thread, Pull) else ()
+    return any(each.id == comment.review and each.state == "APPROVED" for each in reviews)
 
 
 @per_thread

@@ -348,3 +348,12 @@ def test_a_misplaced_stop_is_told_its_own_word_and_never_merge(lab):
     ):
         hint = lab.say(pull, words)
         assert (word in hint, "merge" in hint) == (True, False)
+
+
+@pytest.mark.parametrize("words", ["LGTM, release it", "结论：可以", "1\n\nnice"])
+def test_an_approval_whose_words_are_no_command_here_gets_a_hint(lab, words):
+    lab.configure(CONFIG + "approval_merges: true\n")
+    pull = lab.ready_pull()
+    lab.owner.review(pull, body=words)
+    lab.sweep()
+    assert (pull.merged, f"reply `merge #{pull}`" in pull.last_reply) == (False, True)
