@@ -379,6 +379,9 @@ def test_what_could_be_misread_is_named(text, message):
         ("name,gpu_hours\na,1\nb,2\nTotal GPU hours,3\n", [1, 2]),
         ("name,gpu_hours\na,1\nb,2\nSubtotal,3\nc,4\nd,1\nSubtotal,5\n合计,8\n", [1, 2, 4, 1]),
         ("name,gpu_hours\na,1\nb,2\ntotal variation,4\nc,7\n", [1, 2, 4, 7]),
+        ("name,hours,gpus\na,1,2\nb,2,2\nGesamtergebnis,3,4\n", [2, 4]),
+        ("name,hours,gpus\na,1,2\nb,2,4\nSubtotal,3,1\nc,1,1\nSum of hours,4,7\n", [2, 8, 1]),
+        ("name,hours,gpus\nmean-pool,2,1\nsum-pool,2,1\nsummarization,4,1\n", [2, 2, 4]),
         ("gpu_hours\n1\n2\n3\n", [1, 2, 3]),
         ("name,gpu_hours\na,1\nb,3\nAverage,2\n", [1, 3]),
         ("Job ID,seed,hours,gpus\n1,1,2,2\n1,2,2,2\n1,2,2,2\n", [4, 4]),
@@ -395,6 +398,10 @@ def test_what_could_be_misread_is_named(text, message):
 )
 def test_spreadsheets_as_researchers_keep_them(text, expected):
     assert hours(text) == expected
+
+
+def test_a_nameless_row_that_sums_each_column_is_named():
+    assert "line 4: it has no name" in fault("name,hours,gpus\na,1,2\nb,2,2\n,3,4\n")
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -8,15 +8,32 @@ from supervisor.rules.budget.nesting import recorded_gpu_hours
 from supervisor.runs import identity
 from supervisor.runs.sources.files.layout import RawRow
 
-_TOTAL = re.compile(r"total|totaal|\bsum|gesamt|somme|合计|总计|小计|合計", re.IGNORECASE)
+_TOTAL = re.compile(r"total|totaal|\bsum(m?[ae]|s)?\b(?!-\w)|gesamt|somme|合计|总计|小计|合計", re.IGNORECASE)
 _MEAN = re.compile(r"(average|avg|mean)\W*", re.IGNORECASE)
+
+
+class _Sums:
+    def __init__(self) -> None:
+        self.rows, self.gpu_hours, self.wall_hours = 0, 0.0, 0.0
+
+    def add(self, gpu_hours: float, wall_hours: float) -> None:
+        self.rows += 1
+        self.gpu_hours += gpu_hours
+        self.wall_hours += wall_hours
+
+    def has_gpu_hours(self, hours: float) -> bool:
+        return math.isclose(hours, self.gpu_hours, rel_tol=0.005)
+
+    def has_wall_hours(self, hours: float) -> bool:
+        """A total may add up the column of hours, whatever it has in the column of GPUs."""
+        return self.rows > 1 and hours > 0 and math.isclose(hours, self.wall_hours, rel_tol=0.005)
 
 
 class Sheet:
     def __init__(self) -> None:
         self.seen: set[int] = set()
         self.named = 0
-        self.hours = self.since_total = 0.0
+        self.above, self.since_total = _Sums(), _Sums()
 
     def is_new(self, line: RawRow) -> bool:
         """Two rows with one id are two runs if they differ in any cell, even a seed that is not read."""
@@ -29,15 +46,20 @@ class Sheet:
         """Raises ValueError for a row that adds up as a total does, and does not say what it is."""
         hours = recorded_gpu_hours(step) or 0
         label = step.name + ("" if step.id.startswith(f"file:{identity.UNNAMED}") else step.id)
-        adds_up = any(math.isclose(hours, above, rel_tol=0.005) for above in (self.hours, self.since_total))
+        wall_hours = hours / step.gpus if step.gpus else 0
+        both = (self.above, self.since_total)
+        adds_up = any(each.has_gpu_hours(hours) or each.has_wall_hours(wall_hours) for each in both)
         if hours and adds_up and step.start is None:
             if _TOTAL.search(label):
-                self.since_total = 0
+                self.since_total = _Sums()
                 return True
             if not label and self.named > 1:
-                raise ValueError("it has no name, and its GPU hours are the sum of those above. Name it, or remove it")
-        if _MEAN.fullmatch(step.name) and self.named and math.isclose(hours, self.hours / self.named, rel_tol=0.02):
+                what = "GPU hours" if any(each.has_gpu_hours(hours) for each in both) else "hours"
+                raise ValueError(f"it has no name, and its {what} are the sum of those above. Name it, or remove it")
+        mean = self.above.gpu_hours / (self.named or 1)
+        if _MEAN.fullmatch(step.name) and self.named and math.isclose(hours, mean, rel_tol=0.02):
             return True
         self.named += bool(label)
-        self.hours, self.since_total = self.hours + hours, self.since_total + hours
+        for sums in both:
+            sums.add(hours, wall_hours)
         return False
