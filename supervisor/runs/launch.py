@@ -46,6 +46,7 @@ class Ended(Struct, frozen=True):
 
     code: int
     interrupted: bool = False
+    signal: int = 0  # that the launcher passed on
 
 
 def launch(session: Session, outlook: Outlook, request: Request, tell: Tell) -> Ended:
@@ -152,7 +153,8 @@ class _Running:
         keeper.join()
         self._record(replace(step, estimate=self.held.step.estimate, over=self.held.step.over), jobs)
         is_stopped = self.at_limit or bool(self.watch.breaking)
-        return Ended(Refused.exit_code if is_stopped else code, is_stopped or bool(self.child.ended_by))
+        ended_by = self.child.ended_by or 0
+        return Ended(Refused.exit_code if is_stopped else code, is_stopped or bool(ended_by), ended_by)
 
     def _watch(self) -> None:
         if self.watch.finds_a_breach(self.child.processes, self.over):

@@ -195,13 +195,15 @@ class Sweep:
         self.pool.give_back(started.devices)
         if isinstance(outcome, Ended):
             self.launched[started.line] += 1
-            self.failed += bool(outcome.code)
-            self.code = outcome.code if outcome.interrupted and not self.is_interrupted else self.code or outcome.code
+            # A script may catch the signal and exit 0, but the sweep is still cut short.
+            code = outcome.code or (128 + outcome.signal if outcome.signal else 0)
+            self.failed += bool(code)
+            self.code = code if outcome.interrupted and not self.is_interrupted else self.code or code
             self.is_interrupted |= outcome.interrupted
             self.is_crowded, self.tries = False, 0
             if self.lanes:
                 counts = self.launched.total(), self.failed, len(self.started)
-                self.tell(wording.lane_ended(number, len(self.report.form.runs), outcome.code, *counts))
+                self.tell(wording.lane_ended(number, len(self.report.form.runs), code, *counts))
         return outcome
 
     def _not_started(self, outcome: NotStarted) -> None:
