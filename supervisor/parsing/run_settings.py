@@ -5,7 +5,8 @@ import re
 import struct
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import takewhile
 
 from supervisor.model.forms import Controlled
 from supervisor.model.records import Setting
@@ -86,21 +87,29 @@ def _single(number: float) -> float:
 
 def same_value(wanted: str, got: Setting) -> bool:
     wanted, got = canonical(wanted), canonical(got)
-    return wanted == got or got.lower() in _SWITCHES.get(wanted, ())
+    return _as_list(wanted) == got or wanted in (got, _as_list(got)) or got.lower() in _SWITCHES.get(wanted, ())
+
+
+def _as_list(text: str) -> str:
+    """A script's parser may make `[30,60]` of `30,60`, and `[128]` of `128`."""
+    return _canonical(f"[{text}]") if text and not text.startswith("[") else text
 
 
 def listed_as(line: Controlled, got: Setting) -> str | None:
     """The line's value that this is the same as, in the line's spelling."""
-    exact, switches = _spellings(line)
+    exact, lists, switches = _spellings(line)
     got = canonical(got)
-    return exact[got] if got in exact else switches.get(got.lower())
+    if got in exact:
+        return exact[got]
+    return exact.get(_as_list(got)) or lists.get(got) or switches.get(got.lower())
 
 
 @lru_cache(maxsize=256)
-def _spellings(line: Controlled) -> tuple[dict[str, str], dict[str, str]]:
+def _spellings(line: Controlled) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """A line may list thousands of seeds, and each run is looked up in it."""
     exact = {canonical(value): value for value in reversed(line.values)}
-    return exact, {word: exact[name] for name, words in _SWITCHES.items() if name in exact for word in words}
+    switches = {word: exact[name] for name, words in _SWITCHES.items() if name in exact for word in words}
+    return exact, {_as_list(spelling): value for spelling, value in exact.items()}, switches
 
 
 def is_switch(value: str) -> bool:
@@ -152,14 +161,17 @@ def _range(given: list[str], named: dict[str, str]) -> list[str] | None:
         return None
 
 
-def command_settings(line: str, switches: frozenset[str] = frozenset()) -> list[dict[str, str]]:
+def command_settings(
+    line: str, switches: frozenset[str] = frozenset(), lists: frozenset[str] = frozenset()
+) -> list[dict[str, str]]:
     """The `key=value` and `--key value` arguments of each command on a line. A key's last value wins.
 
     `switches` are keys that take no value, so that `--amp train.yaml` does not set `amp` to a file name.
+    `lists` are keys that take several, as in `--layers 64 64`.
     A value that only the shell, xargs or Hydra can know is left out. Hydra's `range(1,3)` is given as `1,2`.
     """
     unknown = re.compile("|".join((r"[$`]", *_filled_in_later(line))))
-    found = (dict(_arguments(words, switches)) for words in commands(line))
+    found = (dict(_arguments(words, switches, lists)) for words in commands(line))
     listed = ({key: _swept(value) for key, value in each.items() if not unknown.search(value)} for each in found)
     return [{key: ",".join(values) for key, values in each.items() if values} for each in listed]
 
@@ -185,19 +197,24 @@ def commands(line: str, depth: int = 0) -> Iterator[list[str]]:
     yield words
 
 
-def _arguments(words: list[str], switches: frozenset[str]) -> Iterator[tuple[str, str]]:
-    for before, word, following in zip(["", *words], words, [*words[1:], "--"], strict=False):
+def _arguments(words: list[str], switches: frozenset[str], lists: frozenset[str]) -> Iterator[tuple[str, str]]:
+    for at, (before, word, following) in enumerate(zip(["", *words], words, [*words[1:], "--"], strict=False)):
         if assignment := _assignment(before, word):
             yield canonical_key(assignment[1]), assignment[2]
         elif option := _OPTION.fullmatch(word):
             key = canonical_key(option[1])
-            is_value = not following.startswith("-") or _NUMBER.fullmatch(following)
             if key.startswith("no_") and key[3:] in switches:
                 yield key[3:], "false"
             elif key in switches:
                 yield key, following if any(same_value(state, following) for state in _SWITCHES) else "true"
-            elif is_value and not _assignment(word, following) and not _NO_ARGUMENT.fullmatch(following):
-                yield key, following
+            elif _is_value(word, following):
+                values = [*takewhile(partial(_is_value, word), words[at + 1 :])] if key in lists else []
+                yield key, f"[{','.join(values)}]" if len(values) > 1 else following
+
+
+def _is_value(option: str, word: str) -> bool:
+    is_an_option = word.startswith("-") and not _NUMBER.fullmatch(word)
+    return not (is_an_option or _assignment(option, word) or _NO_ARGUMENT.fullmatch(word))
 
 
 def _assignment(before: str, word: str) -> re.Match[str] | None:

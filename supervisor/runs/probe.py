@@ -25,6 +25,7 @@ ARRAY_TASK, PART, PART_TAG = "SUPERVISOR_ARRAY_TASK", "SUPERVISOR_PART", "superv
 CHECKOUT, UNMERGED = "SUPERVISOR_CHECKOUT", "SUPERVISOR_UNMERGED"
 SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".wandb")
 MOST_FILES_IN_A_FOLDER = 200  # a data set may be a million JSON files
+_DATA = (bool, int, float, list, tuple, dict, type(None))
 _noted: dict[tuple[str, str], set[str]] = {}
 _gpus: dict[tuple[int, str], str] = {}  # what each process last set each variable to
 _logged: dict[tuple[str, str], dict[str, set[str]]] = {}  # for each part and run of MLflow's, the keys noted so far
@@ -107,15 +108,32 @@ def _watch_argparse(argparse: Any) -> None:
         parsed = parse(parser, *args, **kwargs)
         with contextlib.suppress(Exception):
             if _is_users_code(sys._getframe(1)):
-                values = vars(parsed[0])
-                defaults = [key for key, value in values.items() if _is_default(parser.get_default(key), value)]
-                typed = {word.partition("=")[0] for word in sys.argv}
-                given = {action.dest for action in parser._actions if typed.intersection(action.option_strings)}
-                defaults = [key for key in defaults if key not in given]
-                note("arguments", path=sys.argv[0], data={"values": values, "defaults": defaults})
+                words = args[0] if args else kwargs.get("args")
+                _note_arguments(parser, sys.argv[1:] if words is None else list(words), vars(parsed[0]))
         return parsed
 
     argparse.ArgumentParser.parse_known_args = parse_known_args
+
+
+def _note_arguments(parser: Any, words: list[str], values: dict[str, Any]) -> None:
+    """`texts` are what was typed, where the parser has made an object or other text of it."""
+    actions = {option: action for action in parser._actions for option in action.option_strings}
+    given, texts = set(), {}
+    for at, word in enumerate(words):
+        option, equals, text = word.partition("=")
+        if action := actions.get(option):
+            given.add(action.dest)
+            if action.type and action.nargs is None and type(values.get(action.dest)) not in _DATA:
+                texts[action.dest] = text if equals else "".join(words[at + 1 : at + 2])
+    # A subcommand's parser has already noted which of its own settings were given.
+    own = {action.dest for action in parser._actions} if parser._subparsers else values
+    defaults = [
+        key
+        for key, value in values.items()
+        if key not in given and (key not in own or _is_default(parser.get_default(key), value))
+    ]
+    data = {"values": values, "defaults": defaults, "texts": texts}
+    note("arguments", path=sys.argv[0], pid=os.getpid(), data=data)
 
 
 def _is_default(default: Any, value: Any) -> bool:

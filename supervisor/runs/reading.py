@@ -15,6 +15,7 @@ from supervisor.parsing.run_settings import canonical_key
 from supervisor.runs import outputs
 from supervisor.runs.ownership import Ownership, changed_at
 from supervisor.runs.trackers import stated
+from supervisor.runs.trackers.arguments import given_settings
 from supervisor.runs.trackers.data_files import read_values
 from supervisor.runs.trackers.hydra import saved_job
 from supervisor.runs.trackers.registry import TRACKERS
@@ -23,6 +24,7 @@ from supervisor.runs.trackers.tracker import Traces, Tracker, Values
 # What a file of the wrong shape raises.
 _UNREADABLE = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
 _NAMES_A_PLACE = re.compile(r"dir|path|file|folder|out|log|save|result|metric", re.IGNORECASE)
+_NAMES_AN_OUTPUT = re.compile(r"(^|[_-])(out|log|save|result|metric)", re.IGNORECASE)
 _SEPARATE = "Give each run its own path, such as one with its seed or under $RUN_DIR."
 
 
@@ -156,8 +158,11 @@ class _Reading:
     def _stated(self, texts: Sequence[str], settings: Values) -> list[Path]:
         """The stated files that this run wrote, oldest first. A path may also start in Hydra's folder for the job."""
         bases = [Path(self.plan.cwd), *(path.parents[1] for path in self.files if path.match(".hydra/config.yaml"))]
-        settings = settings | stated.typed_settings(self.plan.command) | self._overrides
-        places = [path for text in texts for path in stated.places(text, bases, self.trail.home, settings)]
+        typed = stated.typed_settings(self.plan.command) | self._overrides
+        # A script that is given `--lr 1e-3` may name its folder `0.001`.
+        spellings = (settings | typed, typed | given_settings(self.trail) | settings)
+        home = self.trail.home
+        places = {path for text in texts for each in spellings for path in stated.places(text, bases, home, each)}
         found = {path for path in stated.existing(places) if self.owner.is_fresh(path) and self._is_this_jobs(path)}
         # A pattern also matches other runs' files, which is no fault if some are this run's.
         own = [path for path in found if not self.owner.is_shared(path)]
@@ -189,7 +194,7 @@ class _Reading:
         ]
         is_done = self.is_over and self.owner.succeeded
         given = self._values([copy for path, copy in inputs.items() if is_done and path not in written])
-        typed = stated.typed_settings(self.plan.command) | self._overrides
+        typed = given_settings(self.trail) | stated.typed_settings(self.plan.command, given) | self._overrides
         found = {key: typed.get(canonical_key(key), value) for key, value in given.items()} | self._values(written)
         if is_done and not found:
             self.warnings.append(f"No config was found at {', '.join(self.plan.config)}.")
@@ -200,6 +205,9 @@ class _Reading:
         if not isinstance(value, str) or "\0" in value or not _NAMES_A_PLACE.search(key.rpartition(".")[2]):
             return False
         place = Path(os.path.realpath(os.path.join(self.plan.cwd, value)))
+        is_written = os.path.isfile(place) and self.owner.start < changed_at(place) <= self.owner.end
+        if is_written and _NAMES_AN_OUTPUT.search(key.rpartition(".")[2]):
+            return True
         return not Path(self.plan.cwd).is_relative_to(place) and any(p.is_relative_to(place) for p in self.files)
 
     def _metrics(self, config: Values) -> Values:

@@ -2,7 +2,26 @@ import shlex
 
 import pytest
 
-from supervisor.parsing.run_settings import command_settings, commands
+from supervisor.model.forms import Controlled
+from supervisor.parsing.run_settings import command_settings, commands, listed_as, same_value
+
+
+@pytest.mark.parametrize(
+    ("wanted", "got", "is_same"),
+    [
+        ("30,60", "[30, 60]", True),
+        ("[30,60]", "30,60", True),
+        ("1e-3", "[0.001]", True),
+        ("(128,)", 128, True),
+        ("30", "[30,60]", False),
+        ("30,60", "[60,30]", False),
+        ("[1,2]", "[[1,2]]", False),
+        ("1,000", "1,0", False),
+    ],
+)
+def test_a_list_is_the_same_with_or_without_its_brackets(wanted, got, is_same):
+    assert same_value(wanted, got) is is_same
+    assert listed_as(Controlled("key", (wanted,)), got) == (wanted if is_same else None)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from supervisor.model.forms import Arm, Form, Kind
+from supervisor.model.forms import Arm, Controlled, Form, Kind
 from supervisor.model.records import LAUNCHED
 from supervisor.model.run_config import RunsConfig
 from supervisor.runs import identity, notes, run_folder
@@ -32,6 +32,13 @@ args = parser.parse_args()
 time.sleep(args.sleep or 0)
 os.makedirs(os.path.dirname(args.out) or ".", exist_ok=True)
 json.dump({"acc": args.lr * 2}, open(args.out, "w"))
+"""
+NUMPY = """
+val.acc: !!python/object/apply:numpy.%s.multiarray.scalar
+- !!python/object/apply:numpy.dtype
+  args: [%s, false, true]
+  state: !!python/tuple [3, <, null, null, null, -1, -1, 0]
+- !!binary %s
 """
 
 
@@ -92,6 +99,79 @@ def test_two_scripts_that_differ_on_a_setting_record_neither_value(project):
     found = Launch("1", "python t.py --lr 0.5 && python eval.py").run().end()
     assert "lr" not in found.config
     assert "differ on them: lr" in found.warnings[0]
+
+
+def parsing(*lines):
+    start = "import argparse, enum, os, pathlib\np = argparse.ArgumentParser()\nadd = p.add_argument\n"
+    Path("t.py").write_text(start + "\n".join(lines))
+
+
+def holding(**values):
+    return Form(Kind.STUDY, controlled=tuple(Controlled(key, (value,)) for key, value in values.items()))
+
+
+def test_two_calls_of_one_script_that_differ_on_a_setting_record_neither_value(project):
+    assert "lr" not in Launch("1", "python t.py --lr 1 && python t.py --lr 2").run().end().config
+
+
+def test_a_script_that_parses_again_for_its_defaults_keeps_what_it_was_given(project):
+    parsing("add('--seed', type=int, default=0)", "p.parse_args()", "p.parse_args([])")
+    assert Launch("1", "python t.py --seed 1").run().end().config == {"seed": 1}
+
+
+def test_the_defaults_of_one_subcommand_do_not_replace_what_another_was_given(project):
+    parsing(
+        "commands = p.add_subparsers()",
+        "for name in ('train', 'test'): commands.add_parser(name).add_argument('--lr', type=float, default=0.1)",
+        "p.parse_args()",
+    )
+    line = "python t.py train --lr 2 && python t.py test"
+    assert Launch("1", line, holding(lr="2")).run().end().config == {"lr": 2}
+
+
+def test_a_first_call_is_not_held_to_a_default_that_the_line_gives_the_second(project):
+    launch = Launch("1", "python t.py || python t.py --lr 2", holding(lr="2"))
+    assert "lr" not in launch.run().end().config
+
+
+@pytest.mark.parametrize(
+    ("converter", "typed", "recorded"),
+    [
+        ("pathlib.Path", "./data/", "./data/"),
+        ("os.path.abspath", "data", "data"),
+        ("str.lower", "Adam", "Adam"),
+        ("enum.IntEnum('Optimizer', 'adam sgd').__getitem__", "sgd", "sgd"),
+        ("open", "t.py", "t.py"),
+        ("bool", "False", True),
+    ],
+)
+def test_a_setting_of_the_studys_is_recorded_as_typed_unless_it_became_plain_data(project, converter, typed, recorded):
+    parsing(f"add('--x', type={converter})", f"add('--y', type={converter})", "p.parse_args()")
+    found = Launch("1", f"python t.py --x {typed} --y={typed}", holding(x=typed, y=typed)).run().end()
+    assert found.config == {"x": recorded, "y": recorded}
+
+
+def test_a_rank_is_recorded_only_if_the_study_names_it(project):
+    parsing("add('--rank', type=int, default=4)", "p.parse_args()")
+    assert Launch("1", "python t.py").run().end().config == {}
+    assert Launch("2", "python t.py", holding(rank="8")).run().end().config == {"rank": 4}
+
+
+def test_a_key_in_a_path_may_be_spelled_as_the_script_spells_it(project):
+    for name, folder in enumerate(("1e-3", "0.001")):
+        launch = Launch(str(name), f"python t.py --lr 1e-3 --out {folder}/m.json", metrics=("{lr}/m.json",))
+        assert launch.run().end().metrics == {"acc": 2e-3}
+
+
+def test_the_name_of_any_file_that_the_run_wrote_is_no_setting(project):
+    assert "out" not in Launch("1", "python t.py --sleep 0.05 --out model.pt").run().end().config
+
+
+def test_switches_lists_and_short_options_replace_the_values_of_a_config_file(project):
+    Path("base.yaml").write_text("{amp: false, aug: true, layers: [1, 2], batch: 4, seed: 5}")
+    parsing("add('-b', '--batch', type=int)", "add('--seed', default=0)", "p.parse_known_args()")
+    launch = Launch("1", "python t.py --amp --no-aug --layers 3 4 -b 8", config=("base.yaml",))
+    assert launch.run().end().config == {"amp": "true", "aug": "false", "layers": "[3,4]", "batch": 8, "seed": 5}
 
 
 def test_the_interpreters_own_sitecustomize_still_runs(project):
@@ -155,6 +235,14 @@ def test_a_config_file_that_is_an_input_counts_as_it_was_at_the_start_under_the_
         ("m.csv", "Results,\nmetric,value\nval.acc,0.1\nmetric,value\nval.acc,0.5\n"),
         ("m.csv", "val.acc\nval.acc\nnan\nval.acc\n0.5\n"),
         ("m.tsv", "name\tvalue\nval.acc\t5e-1\n"),
+        ("m.csv", "val.acc\nNA\n0.5\nNA\n"),
+        ("m.csv", ",0\nval.acc,0.5\n"),
+        ("training.log", "metric,value\nval.acc,0.5\n"),
+        ("progress.txt", "name\tvalue\nval.acc\t0.5\n"),
+        ("log.txt", '\t{"val.acc": 0.1}\n{"val.acc": 0.5}\n'),
+        ("m.yaml", "!!python/object/apply:collections.OrderedDict\n- - [val.acc, 0.5]\n"),
+        ("m.yaml", NUMPY % ("core", "f8", "AAAAAAAA4D8=")),
+        ("m.yaml", NUMPY % ("_core", "f4", "AAAAPw==")),
     ],
 )
 def test_each_form_of_file_gives_the_last_value(tmp_path, name, text):
@@ -170,6 +258,8 @@ def test_each_form_of_file_gives_the_last_value(tmp_path, name, text):
         ("Title,\nacc,loss\n1,2", "header"),
         ("Train,Test\nloss,acc\n2,0.5", "first two lines"),
         ("a;b\n1,250;2", "ambiguous"),
+        ("epoch,acc,loss\n1,0.5,3\nepoch,loss,acc\n2,2,0.7", "second, different header"),
+        ("acc,loss\n0.5,3\n\nhours,steps\n2,9", "second, different header"),
     ],
 )
 def test_a_table_that_has_two_readings_is_refused(tmp_path, text, why):

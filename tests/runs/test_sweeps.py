@@ -168,6 +168,18 @@ def test_a_signal_cancels_the_jobs_under_way_and_starts_no_more(lab, bench):
     assert [step["state"] for step in bench.steps(issue)] == ["cancelled"] * 2
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [(), ("--devices", "0")])
+def test_a_sweep_that_a_signal_cut_short_does_not_succeed_though_its_script_exits_0(lab, bench, options):
+    issue = bench.issue(runs="trap 'exit 0' TERM; touch started; while :; do sleep 0.1; done\ntrue")
+    argv = [sys.executable, "-m", "supervisor", "run", "--issue", str(issue), "--all", "--gpus", "1", *options]
+    bench.launchers.append(launcher := subprocess.Popen(argv, env=lab.agent.env, stderr=subprocess.PIPE, text=True))
+    until((bench.directory / "started").exists)
+    launcher.terminate()
+    assert launcher.wait() == 128 + signal.SIGTERM
+    assert "] succeeded" not in launcher.stderr.read()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -214,6 +226,8 @@ PARSES = (
         ("python other.py && python one.py --seed 1", 1),
         ("python two.py --seed=1 && python other.py", 1),
         ("python -m other && true --seed 1", None),
+        ("python other.py --seed 1 && python other.py", 1),
+        ("for seed in 7 1; do python one.py --seed $seed; done", 7),
     ],
 )
 def test_of_two_scripts_a_given_value_counts_and_otherwise_one_that_breaks_the_spec(bench, line, seed):

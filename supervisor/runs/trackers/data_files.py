@@ -1,11 +1,13 @@
 """A JSON, JSON Lines, YAML or CSV file as one value for each dotted key. Of a history, the last value counts."""
 
+import base64
 import csv
 import io
 import json
 import re
+import struct
 from contextlib import suppress
-from itertools import takewhile, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ from supervisor.runs.trackers.tracker import Values
 
 MOST_FILE_BYTES = 100 << 20
 _KEY_COLUMNS = ("metric", "name", "key", "param", "parameter", "setting")
+_NUMPY_TYPES = {"f8": "d", "f4": "f", "f2": "e", "i8": "q", "i4": "i", "b1": "?"}
+_NO_VALUE = ("", "NA", "N/A")
 _NUMBER = re.compile(r"[-+−]?(nan|inf|[.,]?\d[\d.,' ]*+(e[-+]?\d++)?%?)", re.IGNORECASE)
 
 
@@ -25,10 +29,20 @@ class _Loader(yaml.SafeLoader):
     """Takes the tags of Python objects, which `yaml.dump` writes, as the plain data under them."""
 
 
-def _plain(loader: Any, _suffix: str, node: yaml.Node) -> Any:
+def _plain(loader: Any, tag: str, node: yaml.Node) -> Any:
     if isinstance(node, yaml.MappingNode):
         return loader.construct_mapping(node, deep=True)
-    return loader.construct_sequence(node, deep=True) if isinstance(node, yaml.SequenceNode) else node.value or None
+    if not isinstance(node, yaml.SequenceNode):
+        return node.value or None
+    items = loader.construct_sequence(node, deep=True)
+    with suppress(LookupError, TypeError, ValueError, struct.error):
+        if tag.endswith(":collections.OrderedDict"):
+            return dict(*items)
+        if tag.endswith("core.multiarray.scalar"):
+            dtype, data = items
+            layout = dtype["state"][1].replace("|", "=") + _NUMPY_TYPES[dtype["args"][0]]
+            return struct.unpack(layout, base64.b64decode(data))[0]
+    return items
 
 
 _Loader.add_multi_constructor("", _plain)
@@ -46,6 +60,8 @@ def load(path: Path) -> Any:
             case ".yaml" | ".yml":
                 return yaml.load(text, _Loader) or {}
             case ".csv" | ".tsv":
+                return _rows(text)
+            case suffix if "json" not in suffix and re.match(r"[^{\[\n]*[,;\t]", text.lstrip()):
                 return _rows(text)
         return _json(text)
     except (ValueError, yaml.YAMLError, csv.Error, RecursionError) as error:
@@ -94,11 +110,17 @@ def _rows(text: str) -> list[Values]:
         return [{row[at]: _cell(row[value], mark)} for row in rows if len(row) > max(at, value) and row[value]]
     if rows and _could_be_a_header(rows[0], rows[1:]):
         raise ValueError("its first two lines could each be the header. Keep only the one that names the columns")
-    return [{name: _cell(cell, mark) for name, cell in zip(names, row, strict=False) if name and cell} for row in rows]
+    if any(_is_another_header(row, names, below) for row, below in pairwise(rows)):
+        raise ValueError("it has a second, different header. Keep one table in the file")
+    empty = _NO_VALUE if len(rows) > 1 else ("",)
+    pairs = (zip(names, row, strict=False) for row in rows)
+    return [{name: _cell(cell, mark) for name, cell in each if name and cell not in empty} for each in pairs]
 
 
 def _pair_columns(names: list[str]) -> tuple[int, int] | None:
     """Where the keys and the values are, under a header such as `metric,value`."""
+    if names == ["", "0"]:  # a Series of pandas
+        return 0, 1
     lower = [name.lower() for name in names]
     key = next((name for name in lower if name in _KEY_COLUMNS), None)
     return (lower.index(key), lower.index("value")) if key and "value" in lower else None
@@ -107,7 +129,15 @@ def _pair_columns(names: list[str]) -> tuple[int, int] | None:
 def _could_be_a_header(row: list[str], below: list[list[str]]) -> bool:
     """It holds no number, and has a word above one."""
     pairs = (pair for each in below for pair in zip(row, each, strict=False))
-    return not any(map(_is_number, row)) and any(word and _is_number(cell) for word, cell in pairs)
+    return not any(map(_is_number, row)) and any(word not in _NO_VALUE and _is_number(cell) for word, cell in pairs)
+
+
+def _is_another_header(row: list[str], names: list[str], below: list[str]) -> bool:
+    """A script that appends to its file may have changed its columns."""
+    if not _could_be_a_header(row, [below]):
+        return False
+    words = set(row).difference(_NO_VALUE)
+    return not words.isdisjoint(names) or (len(words) == len(row) > 1 and all(map(_is_number, below)))
 
 
 def _is_number(text: str) -> bool:

@@ -15,8 +15,12 @@ def is_pattern(path: Path) -> bool:
     return bool(re.search(r"[*?{]", str(path)))
 
 
-def typed_settings(command: str) -> dict[str, str]:
-    return {key: value for each in command_settings(command) for key, value in each.items()}
+def typed_settings(command: str, like: Mapping[str, object] | None = None) -> dict[str, str]:
+    """`like` has earlier values, which show the keys that are switches and those that are lists."""
+    values = {canonical_key(key): value for key, value in (like or {}).items()}
+    switches = frozenset(key for key, value in values.items() if isinstance(value, bool))
+    lists = frozenset(key for key, value in values.items() if str(value).startswith("["))
+    return {key: value for each in command_settings(command, switches, lists) for key, value in each.items()}
 
 
 def places(text: str, bases: Iterable[Path], home: Path, settings: Mapping[str, object]) -> list[Path]:
