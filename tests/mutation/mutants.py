@@ -139,7 +139,8 @@ class Mutant:
 def mutants_of(module):
     tree = ast.parse(Path(module.__file__).read_text())
     definitions = [("", each) for each in tree.body if isinstance(each, ast.FunctionDef)]
-    definitions += [("", each) for each in tree.body if isinstance(each, ast.Assign) and each.targets[0].id.isupper()]
+    named = (each for each in tree.body if isinstance(each, ast.Assign) and isinstance(each.targets[0], ast.Name))
+    definitions += [("", each) for each in named if each.targets[0].id.isupper()]
     for owner in (each for each in tree.body if isinstance(each, ast.ClassDef)):
         definitions += [(owner.name, each) for each in owner.body if isinstance(each, ast.FunctionDef)]
     for owner, definition in definitions:
