@@ -45,6 +45,7 @@ _NUMBERINGS = [
 ]
 _LEAD_IN = re.compile(r"[^()（）]{1,80}?[ :：](?=[(（]?[1Aa][)）] ?\S.*[ ,;，；][(（]?[2Bb][)）])")
 _LABEL = r"(?i)\W*(?:option )?[1-9a-i]\W*"
+_END_OF_CHOICE = r"(?:$|[)），。：]|[.,:;](?: |$)| [-—–(]| (?:because|since|as)\b)"
 _RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 
 
@@ -55,6 +56,19 @@ def parse_four_lines(body: str) -> FourLines | None:
 
 def starts_a_question(line: str) -> bool:
     return bool(_DECORATED[0].match(line))
+
+
+def recommended(lines: FourLines) -> int | None:
+    """The place of the option that is recommended by its label or in its words, if that can mean only one."""
+    text = re.sub(r"[*`]", "", lines.recommend).strip().lower()
+    named = re.match(r"option \(?([1-9a-i])(?![.,]?\w)", text)
+    label = named or re.match(rf"\(?([1-9a-i]){_END_OF_CHOICE}", text)
+    places = {"123456789abcdefghi".index(label[1]) % MOST_OPTIONS + 1} if label else set()
+    for place, option in enumerate(() if named else lines.options, 1):
+        if re.match(re.escape(re.sub(r"[*`]", "", option).lower()) + _END_OF_CHOICE, text):
+            places.add(place)
+    offered = [place for place in places if place <= len(lines.options)]
+    return offered[0] if len(offered) == 1 else None
 
 
 def _plain(lines: list[str]) -> FourLines | None:

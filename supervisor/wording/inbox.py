@@ -1,6 +1,5 @@
 """What waits for an approver, each with the reply to give."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from supervisor.model.reasons import Party, Reason, Wake, Why
 from supervisor.model.records import Decision, Notice, Question, Topic
 from supervisor.model.snapshot import CheckState, Happened, Pull, Thread
 from supervisor.parsing.escape import one_line
+from supervisor.parsing.four_lines import recommended
 from supervisor.parsing.records import visible
 from supervisor.wording.card import replies
 from supervisor.wording.escape import code, inline
@@ -155,9 +155,7 @@ def _reply(topic: Topic, lines: FourLines, number: int, alone: bool) -> str:
         return {Topic.PUBLISH: "publish", Topic.BUDGET: "continue"}.get(topic) or _conclude(number)
     if not alone:
         return "answer: <text>"
-    recommended = re.match(r"(?:option )?\(?([1-3])(?![\w.,]\w|\w)", lines.recommend, re.IGNORECASE)
-    is_offered = recommended and int(recommended[1]) <= len(lines.options)
-    return f"option {recommended[1] if recommended and is_offered else '<number>'}"
+    return f"option {recommended(lines) or '<number>'}"
 
 
 def _conclude(number: int) -> str:

@@ -77,10 +77,27 @@ def test_where_a_number_would_be_refused_it_says_to_answer(lab):
     assert waiting(lab) == [(1, "blocker", "answer: <text>")] * 2
 
 
-@pytest.mark.parametrize(("recommend", "reply"), [("2) b", "2"), ("2.5 GB is enough", "<number>"), ("3", "<number>")])
-def test_only_a_clear_recommendation_is_offered(lab, recommend, reply):
+@pytest.mark.parametrize(
+    ("options", "recommend", "reply"),
+    [
+        ("1) a 2) b", "2) b", "2"),
+        ("1) a 2) b", "2.5 GB is enough", "<number>"),
+        ("1) a 2) b", "3", "<number>"),
+        ("w; x; y; z", "option 4", "4"),
+        ("A) JSON B) CSV", "**B**, since it is smaller", "2"),
+        ("A) JSON B) CSV", "Option B is smaller", "2"),
+        ("A) JSON B) CSV", "A smaller file is better", "<number>"),
+        ("JSON; CSV", "`CSV`, because the tools read it", "2"),
+        ("JSON; CSV", "CSV would break the tools", "<number>"),
+        ("1) 2 GPUs 2) 4 GPUs", "2 GPUs", "1"),
+        ("1) 2 GPUs 2) 4 GPUs", "2 are enough", "<number>"),
+        ("1) 2 2) 4", "2", "<number>"),
+        ("1) 2 2) 4", "option 2", "2"),
+    ],
+)
+def test_only_a_clear_recommendation_is_offered(lab, options, recommend, reply):
     issue = lab.publish(lab.owner.task())
-    lab.agent.comment(issue, f"Blocked: x\nEvidence: y\nOptions: 1) a 2) b\nRecommend: {recommend}")
+    lab.agent.comment(issue, f"Blocked: x\nEvidence: y\nOptions: {options}\nRecommend: {recommend}")
     assert waiting(lab) == [(1, "blocker", f"option {reply}")]
 
 
