@@ -279,6 +279,8 @@ def _particular(reason: Reason, n: str, items: tuple[str, ...]) -> str:
             return f"{n} is not a study." + "".join(f" Say `conclude #{item}: <what you found>`." for item in items)
         case Why.NEAR_MISS:
             problem = full_stop(f": {inline(items[1], 300)}" if items[1] else "")
+            if items[0] == Verb.OPTION:  # its usage is `option 1`, which need not be the one that was meant
+                return f"That is not a command{problem}"
             return f"That is not a command{problem} Start a new comment with {Verb(items[0]).traits.usage}."
         case Why.NO_ANSWER:
             return _REPLIES.get(items[0], _TO_A_BLOCKER).format(n=n, sha=items[-1][:7])

@@ -6,7 +6,7 @@ from supervisor.model.reasons import Reason, Shortfall, Why, whose_move
 from supervisor.model.records import Approvals, Decision, MergeGrant, Refusal
 from supervisor.parsing.amounts import show_amount, show_amounts
 from supervisor.parsing.records import visible, with_record
-from supervisor.wording.escape import code, inline, quote
+from supervisor.wording.escape import code, quote
 from supervisor.wording.fitting import fitted
 from supervisor.wording.questions import link
 from supervisor.wording.reasons import MOVES, bullets, listing, sentence
@@ -54,9 +54,6 @@ def reply(answer: Reply) -> str:
 
 def _refusal(answer: Reply, record: Refusal, most: int) -> str:
     whys = {reason.why for reason in answer.reasons}
-    if whys == {Why.NEAR_MISS} and record.choice == Verb.OPTION:
-        # Its usage is `option 1`, which need not be the one that was meant.
-        return f"Hint: That is not a command: {inline(answer.reasons[0].items[1], 300)}."
     if whys == {Why.NEAR_MISS}:
         return f"Hint: {sentence(answer.reasons[0])}"
     if whys == {Why.NO_ANSWER}:
