@@ -16,7 +16,12 @@ _IN_ASSENTS = ("lgtm", "looks good", "go ahead", "ship it", "👍", "sgtm", "sou
 _STARTS_OF_ASSENTS = ("yes", "ok", "+1")
 # Ways to say "don't merge yet" that no command's condition finds.
 _IN_PLEAS = ("before merging", "for merging", "changes requested:", "changes needed:")
-_STARTS_OF_PLEAS = ("wait", "please wait", "not yet", "dnm")
+_STARTS_OF_PLEAS = (
+    *(please + word for word in ("wait", "stop", "pause") for please in ("", "please ")),
+    *(first + word for word in ("等等", "等一下", "停", "暂停", "暫停") for first in ("", "先")),
+    "not yet",
+    "dnm",
+)
 
 
 def on_supervised_threads() -> str:
