@@ -287,14 +287,22 @@ class Lab:
     def require_gate(self, *also, strict=False):
         parameters = {"required_status_checks": [{"context": name} for name in ("supervisor/gate", *also)]}
         parameters["strict_required_status_checks_policy"] = strict
+        self._add_rule("gate", "required_status_checks", parameters)
+
+    def require_review(self, **more):
+        flags = ("dismiss_stale_reviews_on_push", "require_code_owner_review", "require_last_push_approval")
+        parameters = dict.fromkeys((*flags, "required_review_thread_resolution"), False)
+        self._add_rule("reviews", "pull_request", parameters | {"required_approving_review_count": 1}, **more)
+
+    def _add_rule(self, name, kind, parameters, **more):
         ruleset = {
-            "name": "gate",
+            "name": name,
             "target": "branch",
             "enforcement": "active",
             "conditions": {"ref_name": {"include": ["~DEFAULT_BRANCH"], "exclude": []}},
-            "rules": [{"type": "required_status_checks", "parameters": parameters}],
+            "rules": [{"type": kind, "parameters": parameters}],
         }
-        self.owner.call("POST", "rulesets", ruleset)
+        self.owner.call("POST", "rulesets", ruleset | more)
 
     def usage(self):
         return self.box.control(f"usage?token={self.sweeper}")

@@ -3,9 +3,10 @@
 import click
 
 from supervisor.app.merging import merge
+from supervisor.app.notes import note_refused_merge
 from supervisor.app.session import Session
 from supervisor.cli.options import NUMBER, json_option, print_json, repo_option
-from supervisor.model.errors import Refused
+from supervisor.model.errors import GitHubError, Refused
 from supervisor.model.reasons import Why
 from supervisor.wording import reasons as wording
 
@@ -24,7 +25,13 @@ from supervisor.wording import reasons as wording
 def command(number: int, wait: float, repo: str | None, as_json: bool) -> int:
     """Merge a PR if gate 02 allows it, or give every reason why not."""
     news = f"Updated the branch of #{number} with the default branch. Pull it before you push to it again."
-    report, reasons = merge(Session.open(repo), number, wait, lambda: click.echo(news, err=as_json))
+    session = Session.open(repo)
+    report, reasons = merge(session, number, wait, lambda: click.echo(news, err=as_json))
+    if [reason.why for reason in reasons] == [Why.GITHUB_REFUSED]:
+        try:
+            note_refused_merge(session, reasons[0], report.pull.head)
+        except GitHubError as error:
+            click.echo(f"The refusal could not be noted on #{number}, so tell an approver. {error}", err=True)
     queued = [reason.why for reason in reasons] == [Why.IN_QUEUE]
     if as_json:
         why = [wording.as_json(reason) for reason in reasons]

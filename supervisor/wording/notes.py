@@ -3,13 +3,15 @@
 import re
 
 from supervisor.model.errors import Unreadable
+from supervisor.model.reasons import Reason
 from supervisor.model.records import Note, Setting
 from supervisor.model.work import Claimant, Ending
 from supervisor.parsing.escape import excerpt, one_line
 from supervisor.parsing.records import visible, with_record
 from supervisor.wording.escape import block, inline
+from supervisor.wording.reasons import sentence
 
-MEMO, CLAIM, DISPATCH = "memo", "claim", "dispatch"
+MEMO, CLAIM, DISPATCH, REFUSED_MERGE = "memo", "claim", "dispatch", "refused-merge"
 MEMO_LIMIT = 30_000
 
 
@@ -39,6 +41,12 @@ def has_heading(text: str, heading: str) -> bool:
     """Whether a Markdown heading of any level has these words."""
     words = re.escape(heading.strip().lstrip("#").strip())
     return bool(re.search(rf"^ {{0,3}}#{{1,6}}[ \t]+{words}[ \t:#]*$", text, re.IGNORECASE | re.MULTILINE))
+
+
+def refused_merge_comment(refusal: Reason, head: str, now: float) -> str:
+    """`at` makes each try a change of the comment, and `wake` starts a sweep."""
+    data: dict[str, Setting] = {"head": head, "said": one_line(refusal.items[0], 400), "at": int(now), "wake": True}
+    return with_record(sentence(refusal), Note(REFUSED_MERGE, data))
 
 
 def claim_note(by: Claimant, beat: int, ending: Ending | None = None) -> tuple[str, Note]:

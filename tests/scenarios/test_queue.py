@@ -479,12 +479,7 @@ def test_a_check_that_never_comes_again_after_an_update_goes_to_a_person(lab):
 
 def test_a_merge_that_github_refuses_is_tried_once_more_after_an_update(lab):
     as_app(lab)
-    flags = ("dismiss_stale_reviews_on_push", "require_code_owner_review", "require_last_push_approval")
-    rule = dict.fromkeys((*flags, "required_review_thread_resolution"), False) | {"required_approving_review_count": 1}
-    ruleset = {"name": "reviews", "target": "branch", "enforcement": "active"}
-    ruleset["conditions"] = {"ref_name": {"include": ["~DEFAULT_BRANCH"], "exclude": []}}
-    ruleset["bypass_actors"] = [{"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}]
-    lab.owner.call("POST", "rulesets", ruleset | {"rules": [{"type": "pull_request", "parameters": rule}]})
+    lab.require_review(bypass_actors=[{"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}])
     pull = lab.ready_pull()
     lab.say(pull, "merge")
     move_main(lab)

@@ -304,3 +304,57 @@ def test_a_check_that_is_still_running_has_not_reported(lab):
     lab.sweep()
     later(lab, 2 * DAY)
     assert "The checks that reported: `lint`\n" in overdue(pull.task)[0]
+
+
+def refused_pull(lab):
+    lab.require_review()
+    pull = lab.ready_pull("agent")
+    assert lab.agent.cli("merge", pull).code == 2
+    lab.sweep()
+    return pull
+
+
+def test_a_branch_rule_that_refuses_an_agents_merge_is_a_persons_move_until_it_may_be_met(lab):
+    pull = refused_pull(lab)
+    assert inbox(lab) == [(pull.number, "stalled", None)]
+    assert "1 approving review is required" in lab.owner.cli("inbox").out
+    assert (assignees(pull), pull.explain()["move"], pull.task.explain()["move"]) == (["owner"], "person", "person")
+    assert "an approver's move" in pull.task.card
+    lab.tick(60)
+    lab.owner.review(pull)
+    lab.sweep()
+    assert (inbox(lab), "the agent's move" in pull.task.card) == ([], True)
+    assert lab.agent.cli("merge", pull).code == 0
+
+
+def test_a_merge_that_is_refused_again_edits_its_note(lab):
+    pull = refused_pull(lab)
+    lab.tick(60)
+    lab.check(pull, name="lint")
+    assert inbox(lab) == []
+    lab.tick(60)
+    assert lab.agent.cli("merge", pull).code == 2
+    lab.sweep()
+    (note,) = pull.records("note")
+    assert ('"wake":true' in note["body"], inbox(lab)) == (True, [(pull.number, "stalled", None)])
+    lab.agent.push(pull)
+    lab.green(pull)
+    lab.sweep()
+    assert inbox(lab) == []
+
+
+def test_a_refusal_that_cannot_be_noted_is_still_given(lab):
+    lab.require_review()
+    pull = lab.ready_pull("agent")
+    lab.box.control("faults", kind="502_before", token="agent", path="/comments", times=None)
+    result = lab.agent.cli("merge", pull, "--json")
+    assert (result.code, result.json["reasons"][0]["code"]) == (2, "github_refused")
+    assert "tell an approver" in result.err
+
+
+def test_an_outsider_cannot_say_that_a_merge_was_refused(lab):
+    pull = lab.ready_pull("agent")
+    note = Note("refused-merge", {"head": pull.head, "said": "No"})
+    lab.account("stranger", "read").comment(pull, with_record("", note))
+    lab.sweep()
+    assert inbox(lab) == []

@@ -6,7 +6,7 @@ from supervisor.model.forms import Kind
 from supervisor.model.outlook import Announcement, News, Objection, PullReport
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Decision, MergeGrant, Notice
-from supervisor.model.snapshot import Happened, Issue, Pull, Thread
+from supervisor.model.snapshot import Comment, Happened, Issue, Pull, Thread
 from supervisor.rules.agenda import agenda, open_questions
 from supervisor.rules.dependencies import dependencies
 from supervisor.rules.family import above, closed_by
@@ -273,8 +273,13 @@ def should_merge(world: World, report: PullReport) -> bool:
     if not (report.authorised and (report.grant or merges_for_agent(world, report))) or report.handover:
         return False
     refused = notice(world, report.pull, refusal_key(report))
-    news = [*(check.end for check in report.pull.checks), *(review.at for review in report.pull.reviews)]
-    return refused is None or any(at > (refused[0].edited_at or refused[0].at) for at in news)
+    return refused is None or may_meet_rule_now(report.pull, refused[0])
+
+
+def may_meet_rule_now(pull: Pull, refusal: Comment) -> bool:
+    """Whether a check or a review has come since GitHub refused the merge."""
+    news = [*(check.end for check in pull.checks), *(review.at for review in pull.reviews)]
+    return any(at > (refusal.edited_at or refusal.at) for at in news)
 
 
 def assignee(world: World, report: PullReport) -> str | None:

@@ -7,8 +7,8 @@ from supervisor.model.outlook import PullReport
 from supervisor.model.reasons import Party, Reason, Why
 from supervisor.model.snapshot import Issue, Pull
 from supervisor.model.work import LEASE
-from supervisor.rules.merge.gate import handover_key, should_merge
-from supervisor.rules.notes import claims
+from supervisor.rules.merge.gate import handover_key, may_meet_rule_now, should_merge
+from supervisor.rules.notes import claims, notes
 from supervisor.rules.red_main.mended import passed_on_default
 from supervisor.rules.red_main.reverted import is_revert
 from supervisor.rules.roles import is_agent
@@ -16,6 +16,7 @@ from supervisor.rules.trust import notice
 from supervisor.rules.waits.progress import last_progress
 from supervisor.rules.work import is_a_pass, uncounted_verdict
 from supervisor.rules.world import World
+from supervisor.wording.notes import REFUSED_MERGE
 
 
 def of_pull(world: World, report: PullReport) -> Reason | None:
@@ -25,6 +26,8 @@ def of_pull(world: World, report: PullReport) -> Reason | None:
     if report.authorised and report.grant:
         was_refused = notice(world, pull, handover_key(report.grant)) and not should_merge(world, report)
         return Reason(Why.MERGE_BY_HAND, pull.number) if was_refused and not pull.entry else None
+    if report.authorised and not pull.entry and (refusal := _refused_to_agent(world, pull)):
+        return refusal
     if is_revert(world, pull) and report.move in (Party.AGENT, Party.REVIEWER) and not report.place:
         return Reason(Why.REVERT_STUCK, pull.number)
     lacking = {each.why for each in report.reasons if each.move is not Party.REVIEWER and not each.why.needs_person}
@@ -33,6 +36,14 @@ def of_pull(world: World, report: PullReport) -> Reason | None:
     uncounted = uncounted_verdict(world, pull, None) if not lacking and report.move is Party.REVIEWER else None
     if uncounted and is_a_pass(uncounted):
         return Reason(Why.NO_REVIEWER, pull.number, (pull.head,))
+    return None
+
+
+def _refused_to_agent(world: World, pull: Pull) -> Reason | None:
+    """A branch rule, such as a required review, that only a person can meet."""
+    for comment, note in reversed(notes(world, pull, REFUSED_MERGE)):
+        if note.data.get("head") == pull.head and not may_meet_rule_now(pull, comment):
+            return Reason(Why.GITHUB_REFUSED, pull.number, (str(note.data.get("said")),))
     return None
 
 

@@ -5,14 +5,17 @@ from msgspec.structs import replace
 
 from scripts.benchmarks.minutes import PLAIN, PULL, SEALED, TASK, comment, event, finished, issue, jobs_started
 from supervisor.model.commands import Verb
+from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Ask, Card, Note, Relay, State, Step, Steps
 from supervisor.parsing.commands import parse_comment
 from supervisor.parsing.records import with_record
+from supervisor.wording.notes import refused_merge_comment
 
 QUESTION = "Blocked: which one?\nEvidence: #1\nOptions: 1) a 2) b\nRecommend: 1"
 STEP = Step("s", State.RUNNING, name="python merge_shards.py --continue")
 ROUTINE = with_record("Running `python merge_shards.py --continue`", Steps((STEP,)))
 WAKING = with_record("Failed", Steps((STEP,), wake=True))
+REFUSED = Reason(Why.GITHUB_REFUSED, 2, ("A review is required",))
 BLOCKING = issue("bug") | {"issue_dependencies_summary": {"total_blocking": 1}}
 OUTSIDE = replace(PLAIN, outside_checks=True)
 
@@ -59,6 +62,9 @@ STARTS = {
     "a yes to somebody": comment("owner", PULL, "@agent yes"),
     "a plea to wait": comment("owner", TASK, "Could you wait before merging"),
     "a bare plea": comment("owner", PULL, "Not yet"),
+    "a bare stop": comment("owner", TASK, "Stop!"),
+    "a plea in Chinese": comment("owner", PULL, "先等一下"),
+    "an agent's merge that GitHub refused": comment("agent", PULL, refused_merge_comment(REFUSED, "0" * 40, 0)),
     "a thumb on a PR": comment("owner", PULL, "👍"),
     "a Chinese word": comment("owner", PULL, "好的，合并吧"),
     "a command among pleasantries": comment("owner", TASK, "\u200eYes, publish it"),
