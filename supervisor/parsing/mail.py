@@ -15,8 +15,10 @@ _TAIL = lazy_pattern(
     re.VERBOSE | re.MULTILINE,
 )
 # In any language, the line above a quote has a date and an address, and ends in a colon. It may be wrapped.
+# A person's own line may have all that too, but seldom a time of day or an angle bracket.
 _WHO_WROTE = lazy_pattern(
-    r"""^(?!>) (?=.{0,200}\d{4}) (?: .{0,200}[\w*]@[\w*-]++\. (?:.{0,100}\n(?!>))?? .{0,100}
+    r"""^(?!>) (?=.{0,200}\d{4}) (?=.{0,200}(?:\d:\d\d|<|\*@\*|\n<))
+    (?: .{0,200}[\w*]@[\w*-]++\. (?:.{0,100}\n(?!>))?? .{0,100}
     | .{1,200}\n<?[\w*.+-]++@[\w*-]++\. .{0,100} ) [:：]\ *$ (?=\s*+(?:>|\Z))""",
     re.VERBOSE | re.MULTILINE,
 )

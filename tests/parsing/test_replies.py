@@ -463,3 +463,10 @@ def test_an_approval_with_these_words_is_a_merge(text):
 )
 def test_other_numberings_and_asides_shift_no_option(options, read):
     assert parse_comment(f"Blocked: which?\nEvidence: #3\nOptions:{options}\nRecommend: 1").options == read
+
+
+@pytest.mark.parametrize("verb", ["answer", "changes", "conclude"])
+@pytest.mark.parametrize("below", ["", "\n> Use the second split"])
+def test_a_persons_line_with_a_year_and_an_address_stays_in_their_text(verb, below):
+    text = "use CSV\nAsk bob@lab.org about the 2025 data:"
+    assert parse_comment(f"{verb}: {text}{below}").text == text
