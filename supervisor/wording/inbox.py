@@ -24,6 +24,7 @@ from supervisor.wording.terminal import age, as_text, iso_time, restated, utc_ti
 MOST_ROWS = 100
 _DOUBTS = (Why.TRUNCATED, Why.UNKNOWN)
 _OF_THE_REPOSITORY = {Why.PAUSED, Why.MAIN_RED}
+_OBJECTIONS = (Why.AWAITS_OBJECTOR, Why.LINE_COMMENTS)
 _HEADINGS = {
     "publish": "Publish",
     "merge": "Merge",
@@ -220,9 +221,7 @@ def _pull(report: PullReport, repo: str) -> Iterator[Item]:
         reply = f"merge #{pull.number}" + ("" if shown else f" @{pull.head[:7]}")
         files = f"{pull.changed_files} file{'s' * (pull.changed_files != 1)}"
         text = f"`{pull.head[:7]}` is merge-ready: it closes #{report.task} and changes {files}"
-        but = [
-            sentence(reason) for reason in report.reasons if reason.why.is_unproven or reason.why is Why.AWAITS_OBJECTOR
-        ]
+        but = [sentence(reason) for reason in report.reasons if reason.why.is_unproven or reason.why in _OBJECTIONS]
         yield Item("merge", repo, pull, since, pull.url, ". ".join([text, " ".join(but)]) if but else text, reply)
     elif unreviewed := [reason for reason in report.stuck if reason.why.is_unreviewed]:
         is_bare = shown and all(reason.why is Why.NO_VERDICT for reason in report.obstacles)

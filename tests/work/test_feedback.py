@@ -59,6 +59,20 @@ def test_a_question_on_a_line_takes_one_turn_and_is_answered_on_the_pr(shop, lab
 
 
 @pytest.mark.slow
+def test_the_inbox_says_that_open_comments_keep_the_agent_from_merging(shop, lab):
+    task, agent, shop.has_ci = shop.task(), shop.script(AGAIN, "echo It is the smallest prime"), False
+    shop.work(task, agent, PASS, "--wait", "0")
+    on_lines = [{"path": "src/a.py", "line": 1, "body": "Why two?"}]
+    lab.owner.call(
+        "POST", f"pulls/{shop.pull(task)}/reviews", {"event": "COMMENT", "body": "See", "comments": on_lines}
+    )
+    shop.run_ci()
+    shop.work(task, agent)
+    (item,) = lab.owner.cli("inbox", "--json").json["items"]
+    assert "until an approver resolves them" in item["text"]
+
+
+@pytest.mark.slow
 def test_a_new_comment_on_a_line_is_the_agents_move_until_its_turn_or_its_deadline(shop, lab):
     task, _, pull = at_the_merge_gate(shop)
 
