@@ -3,10 +3,10 @@
 import hashlib
 import itertools
 
-from supervisor.model.commands import Verb
+from supervisor.model.commands import Verb, VerdictLine
 from supervisor.model.forms import Kind
 from supervisor.model.reasons import Action, Why
-from supervisor.model.records import Ask, Dispatch, Note
+from supervisor.model.records import Ask, Decision, Dispatch, Note
 from supervisor.model.snapshot import Happened
 from supervisor.model.work import Situation
 from supervisor.model.workers import WorkerRun
@@ -49,6 +49,7 @@ def state_of(found: Situation) -> str:
         # A question that lapses has no answer to mark it.
         *(each.id for each in found.task.issue.comments if isinstance(each.record, Ask) and each.record.can_lapse),
         *[(claim.comment.id, claim.awaits, claim.tip) for claim in found.claims if claim.awaits][-1:],
+        *_news_of_pull(found),
     )
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:10]
 
@@ -57,6 +58,21 @@ def _stops(found: Situation) -> list[object]:
     """The claims that ended at a gate. One that the next job has taken over counts as it did before."""
     counts = ((claim.comment.id, claim.stops + claim.gated) for claim in found.claims)
     return [comment if count == 1 else (comment, count) for comment, count in counts if count]
+
+
+def _news_of_pull(found: Situation) -> list[float]:
+    """When a PR last got what may meet a branch rule, or what ends the wait that a worker has left to a person."""
+    if found.pull is None:
+        return []
+    pull, last = found.pull.pull, next(reversed(found.claims), None)
+    said = (each for each in pull.comments if isinstance(each.parsed, VerdictLine) or isinstance(each.record, Decision))
+    times = [*(each.at for each in said), *(each.at for each in pull.reviews), *(each.end for each in pull.checks)]
+    # Anyone can write a review, and one that leaves the move with a person earns no worker.
+    if last and any(reason.why is Why.LEFT for reason in found.task.reasons):
+        times = [at for at in times if at <= last.seen]
+    if not found.pull.authorised:
+        times = [at for at in times if last and last.needs and at > last.seen]
+    return sorted(times)[-1:]
 
 
 def _of_runs(found: Situation) -> list[object]:

@@ -48,6 +48,9 @@ def _progress(world: World, issue: Issue, form: Form) -> list[Reason]:
     reports = [each for each in offered if not each.obstacles or each.grant or has_role(world, each.pull.author)]
     # A PR that also closes other issues waits for theirs, which must not hide what this task's own PR waits for.
     reports = [each for each in reports if each.task == issue.number] or reports
+    # One PR is enough, so the others do not put off the person's move. One that they have chosen keeps its deadline.
+    if not any(each.grant for each in reports):
+        reports = [each for each in reports if each.awaits_person] or reports
     if form.kind is Kind.CODE and reports:
         return [
             reason

@@ -138,7 +138,8 @@ _SENTENCES = {
     "button on {n}.",
     Why.METHOD_FORBIDDEN: "This repository does not allow the `merge_method` {0}. Allow it, choose another, or use the "
     "merge button on {n}.",
-    Why.GITHUB_REFUSED: "GitHub refused to merge {n}: {text} Meet that rule and try again, or merge it by hand.",
+    Why.GITHUB_REFUSED: "GitHub refused to merge {n}: {text} Meet that rule and reply `merge {n}`, or merge it by "
+    "hand.",
     Why.BEHIND: "{n} is first in line, and lacks the tip of {0}. `python .github/scripts/merge.py {number}` brings it "
     "up to date.",
     Why.UPDATE_BY_HAND: "{n} lacks the tip of {0}, and nobody is at hand whose push would start its checks. Press "

@@ -114,9 +114,11 @@ def _handed_over(found: Situation) -> Stop:
         return Stop(progress(found), waiting, "your `merge` there merges it.")
     done = f"#{pull.number} is merge-ready for #{found.number}, at {pull.head[:7]}. {pull.url}"
     if pull.entry:
-        return Stop(done, NOTHING, "it is in GitHub's merge queue, which merges it once its merge group has passed.")
+        later = "it is in GitHub's merge queue, which merges it once its merge group has passed."
+        return Stop(done, _yours(found), later)
     if found.pull.grant and not found.reasons:
-        return Stop(done, NOTHING, "it is approved, and the supervisor's next sweep merges it.")
+        when = "once that is settled, the supervisor" if found.pull.stuck else "the supervisor's next sweep"
+        return Stop(done, _yours(found), f"it is approved, and {when} merges it.")
     later = "the supervisor merges it on your word." if found.pull.awaits_person else f"merging closes #{found.number}."
     return Stop(done, f"{_sentences(found.reasons)} {pull.url}", later)
 

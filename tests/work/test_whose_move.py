@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.work.shop import WRITE
+from tests.work.shop import PASS, WRITE
+from tests.work.test_dispatch import started, switch_on
 
 pytestmark = pytest.mark.slow
 
@@ -57,6 +58,74 @@ def test_ci_that_never_reports(shop, lab):
     lab.tick(7 * 3600)
     lab.sweep()
     assert says_person(lab, task, shop.work(task, WRITE, None, "--wait", "0")) == ALL
+
+
+def test_a_merge_ready_pr_beside_a_fresh_one(shop, lab):
+    task = shop.task(Merge="human")
+    shop.work(task)
+    fresh = lab.agent.pull(task)
+    assert says_person(lab, task, shop.work(task)) == ALL
+    assert lab.agent.cli("next", "--json").json == []
+    lab.check(fresh, "failure")
+    lab.say(fresh, "merge")
+    assert task.explain()["ready"]
+
+
+@pytest.mark.parametrize("merge", ["human", "agent"])
+def test_a_branch_rule_that_is_met_with_no_event_takes_the_reply_that_the_inbox_names(shop, lab, merge):
+    lab.require_review()
+    task = shop.task(Merge=merge)
+    shop.work(task, WRITE, PASS, "--wait", "0")
+    lab.sweep()
+    pull = shop.pull(task)
+    lab.say(pull, "merge") if merge == "human" else lab.agent.cli("merge", pull)
+    assert says_person(lab, task, shop.work(task)) == ALL
+    assert task.reasons == ["merge_by_hand" if merge == "human" else "github_refused"]
+    assert f"reply `merge #{pull}`" in lab.owner.cli("inbox").out
+    (rule,) = lab.owner.call("GET", "rulesets")
+    lab.owner.call("DELETE", f"rulesets/{rule['id']}")
+    lab.say(pull, f"merge #{pull}")
+    assert pull.merged
+
+
+def workers_started(lab):
+    lab.tick(600)
+    before = len(started(lab))
+    lab.sweep()
+    return len(started(lab)) - before
+
+
+@pytest.mark.parametrize("told_by", ["claim", "note"])
+def test_the_review_that_a_branch_rule_wants_starts_a_worker(shop, lab, told_by):
+    switch_on(lab, 1)
+    lab.require_review()
+    task = shop.task()
+    shop.work(task, WRITE, PASS, "--wait", "0")
+    pull = shop.pull(task)
+    assert workers_started(lab) == 1
+    if told_by == "note":
+        lab.agent.cli("merge", pull)
+    assert says_person(lab, task, shop.work(task)) == ALL
+    assert workers_started(lab) == 0
+    lab.owner.review(pull)
+    assert [workers_started(lab), workers_started(lab)] == [1, 0]
+    assert (shop.work(task).code, pull.merged) == (0, True)
+
+
+@pytest.mark.parametrize("reviewer", [PASS, None])
+def test_news_that_takes_a_task_out_of_the_inbox_starts_a_worker(shop, lab, reviewer):
+    switch_on(lab, 1)
+    lab.require_review()
+    task = shop.task()
+    shop.work(task, WRITE, reviewer, "--wait", "0")
+    pull = shop.pull(task)
+    for _ in range(2):
+        assert workers_started(lab) == 1
+        assert says_person(lab, task, shop.work(task, WRITE, reviewer)) == ALL
+        lab.outsider.review(pull)
+        assert workers_started(lab) == 0
+        lab.check(pull, name="lint")
+        assert task.explain()["move"] != "person"
 
 
 def test_a_person_who_chose_to_stop(shop, lab):

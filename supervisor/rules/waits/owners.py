@@ -19,6 +19,8 @@ from supervisor.rules.waits.assigning import approver_to_assign
 from supervisor.rules.waits.deadlines import overdue, with_clock
 from supervisor.rules.world import World
 
+_ABOUT_TO_MERGE = (Why.STATUS_PENDING, Why.AGENT_MAY_MERGE)
+
 
 def add_waits(world: World, outlook: Outlook) -> None:
     for report in outlook.pulls.values():
@@ -47,7 +49,11 @@ def _issue(world: World, outlook: Outlook, report: IssueReport) -> IssueReport:
     issue, offered = report.issue, [outlook.pulls[number] for number in report.pulls]
     waited_for = [each for each in offered if any(reason.number == each.pull.number for reason in report.reasons)]
     own = [each.pull for each in waited_for if each.task == issue.number]
-    reasons = (*report.reasons, *(reason for each in waited_for for reason in each.stuck))
+    passed_on = [reason for each in waited_for for reason in each.stuck]
+    refused = {reason.number for reason in passed_on if reason.why in (Why.GITHUB_REFUSED, Why.MERGE_BY_HAND)}
+    # Of a PR that GitHub has refused, nothing should say that a merge is about to follow.
+    still = (each for each in report.reasons if each.number not in refused or each.why not in _ABOUT_TO_MERGE)
+    reasons = (*still, *passed_on)
     added: list[Reason] = []
     if whose_move(reasons) is not Party.PERSON and (left := _left(world, report, own)):
         added, reasons = [left], tuple(reason for reason in reasons if reason.why is not Why.READY)
