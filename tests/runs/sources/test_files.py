@@ -382,6 +382,8 @@ def test_what_could_be_misread_is_named(text, message):
         ("name,hours,gpus\na,1,2\nb,2,2\nGesamtergebnis,3,4\n", [2, 4]),
         ("name,hours,gpus\na,1,2\nb,2,4\nSubtotal,3,1\nc,1,1\nSum of hours,4,7\n", [2, 8, 1]),
         ("name,hours,gpus\nmean-pool,2,1\nsum-pool,2,1\nsummarization,4,1\n", [2, 2, 4]),
+        ("name,gpu_hours\na,1\nb,2\nSummary,3\n", [1, 2]),
+        ("name,gpu_hours\na,1\nb,2\nSumma,3\n", [1, 2]),
         ("gpu_hours\n1\n2\n3\n", [1, 2, 3]),
         ("name,gpu_hours\na,1\nb,3\nAverage,2\n", [1, 3]),
         ("Job ID,seed,hours,gpus\n1,1,2,2\n1,2,2,2\n1,2,2,2\n", [4, 4]),

@@ -8,7 +8,7 @@ from supervisor.rules.budget.nesting import recorded_gpu_hours
 from supervisor.runs import identity
 from supervisor.runs.sources.files.layout import RawRow
 
-_TOTAL = re.compile(r"total|totaal|\bsum(m?[ae]|s)?\b(?!-\w)|gesamt|somme|合计|总计|小计|合計", re.IGNORECASE)
+_TOTAL = re.compile(r"total|totaal|\bsum(m?[ae]|s|mary)?\b(?!-\w)|gesamt|somme|合计|总计|小计|合計", re.IGNORECASE)
 _MEAN = re.compile(r"(average|avg|mean)\W*", re.IGNORECASE)
 
 
