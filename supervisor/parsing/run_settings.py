@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import lru_cache, partial
 from itertools import takewhile
@@ -30,6 +30,7 @@ _TAKES_TEXT = re.compile(
     r"--([\w.-]*[_.-])?(name|id|tags?|group|notes?|comment|suffix|prefix|\w*dir|path|file|out(put)?)"
 )
 _NO_ARGUMENT = re.compile(r"\)|\d*&?[<>]+[^<>]*")
+DEFAULT_KEY = re.compile(r"(\S+) \(default of (.+)\)")
 MOST_SWEPT = 1000
 _WORDS = {"true": "true", "false": "false", "none": "null", "null": "null"}
 _SWITCHES = {"true": ("true", "1", "yes", "on"), "false": ("false", "0", "no", "off")}
@@ -43,6 +44,11 @@ def canonical_key(key: str) -> str:
 def is_label(key: str) -> bool:
     """Whether a key only names a run, or says where it ran or wrote."""
     return bool(_LABEL.fullmatch(canonical_key(key)))
+
+
+def default_key(key: str, program: str) -> str:
+    """Under which a run records one program's default, where another program was given the setting."""
+    return f"{key} (default of {program})"
 
 
 def canonical(value: Setting) -> str:
@@ -98,7 +104,7 @@ def _as_list(text: str) -> str:
 def listed_as(line: Controlled, got: Setting) -> str | None:
     """The line's value that this is the same as, in the line's spelling."""
     exact, lists, switches = _spellings(line)
-    got = canonical(got)
+    got = str(got) if str(got) in exact else canonical(got)
     if got in exact:
         return exact[got]
     return exact.get(_as_list(got)) or lists.get(got) or switches.get(got.lower())
@@ -107,9 +113,22 @@ def listed_as(line: Controlled, got: Setting) -> str | None:
 @lru_cache(maxsize=256)
 def _spellings(line: Controlled) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """A line may list thousands of seeds, and each run is looked up in it."""
-    exact = {canonical(value): value for value in reversed(line.values)}
+    exact = {canonical(value): value for value in reversed(line.values)} | {value: value for value in line.values}
     switches = {word: exact[name] for name, words in _SWITCHES.items() if name in exact for word in words}
     return exact, {_as_list(spelling): value for spelling, value in exact.items()}, switches
+
+
+def meaning(value: str) -> str:
+    """The same for all that differ only in their spelling."""
+    return _as_list(canonical(value))
+
+
+def alike(values: Iterable[str]) -> list[list[str]]:
+    """The groups of values that differ only in their spelling, such as `1.1` and `1.10`."""
+    groups: dict[str, list[str]] = {}
+    for value in dict.fromkeys(values):
+        groups.setdefault(meaning(value), []).append(value)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def is_switch(value: str) -> bool:

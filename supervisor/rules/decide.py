@@ -157,7 +157,7 @@ def _decide_issue(world: World, issue: Issue, outlook: Outlook) -> None:
     if reopening := conclude.wrongly_closed(world, issue):
         _announce(world, reopening, outlook)
         outlook.reopens.append(issue.number)
-    if is_to_be_reopened(world, issue):
+    if is_to_be_reopened(world, issue) or conclude.has_new_runs(world, issue):
         outlook.reopens.append(issue.number)
     if issue.open and (report.conclusion or merge.was_delivered(world, issue)):
         outlook.closes.append(issue.number)

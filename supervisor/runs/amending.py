@@ -22,7 +22,7 @@ from supervisor.rules.conclude.amendments import Amendments
 from supervisor.rules.conclude.study import runs_of
 from supervisor.rules.roles import has_role
 from supervisor.runs import family, outputs
-from supervisor.runs.trackers.data_files import read_values
+from supervisor.runs.trackers.labelled_rows import read_labelled
 from supervisor.wording.results.amendments import amendment_comment
 
 REASON_LENGTH = 500
@@ -72,7 +72,7 @@ def amend(session: Session, number: int | None, run: str, metrics: dict[str, flo
 
 def metrics_in(path: Path) -> dict[str, float]:
     try:
-        found = outputs.as_metrics(read_values(path))
+        found = outputs.as_metrics(read_labelled(path))
     except (OSError, ValueError) as error:
         raise SupervisorError(f"Nothing was added. {error}") from None
     if not found or not all(map(math.isfinite, found.values())):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shlex
 import signal
 import threading
@@ -39,6 +40,7 @@ HEARTBEAT_SECONDS = 30
 COUNT_SECONDS = 2  # between looks at the GPUs that the run sees
 CLOCK_SLACK = 2  # the server tells its time to the second
 LEAST_MORE, MOST_PAUSE = 60, 300  # seconds: what is reserved at a time, and the wait before asking again
+_HYDRAS_GRAMMAR = re.compile(r"Ambiguous value for argument '|hydra\.cc/\S*override_grammar")
 
 
 class Ended(Struct, frozen=True):
@@ -259,6 +261,8 @@ class _Running:
             return replace(step, state=State.CANCELLED, error=f"ended by {signal.Signals(ended_by).name}")
         if code == 0:
             return replace(step, state=State.SUCCEEDED)
+        if _HYDRAS_GRAMMAR.search(output):
+            self.tell(wording.QUOTE_FOR_HYDRA)
         told = output if output.strip() else f"exit code {code}"
         return replace(step, state=State.FAILED, fingerprint=fingerprint(told), error=error_line(output))
 

@@ -198,6 +198,16 @@ def no_arms(number: int) -> str:
     return f"A Runs line of #{number} has `{{arm}}`, but the issue is not under a study that has Arms."
 
 
+def closed_with_runs(number: int, left: int) -> str:
+    return f"#{number} is closed with {counted(left, 'run')} left. Reopen it to launch what is left."
+
+
+QUOTE_FOR_HYDRA = (
+    "Hydra takes `,` and `=` for its own syntax. If one is part of a value, keep a pair of quotes around that value: "
+    """key="'{key}'" in Runs, or key="'a,b'" in Arms."""
+)
+
+
 def held_up(number: int) -> str:
     return f"Other launchers' reservations keep filling the budget of #{number}. A dead one's lapses in ten minutes."
 

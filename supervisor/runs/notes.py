@@ -41,6 +41,9 @@ class Plan(Struct, frozen=True):
     inputs: dict[str, str] = {}  # for each `config` file that was there at the start, its copy
     controlled: tuple[Controlled, ...] = ()
     declared: tuple[str, ...] = ()  # the keys that the study names
+    moves: tuple[str, ...] = ()  # the folders that the command line changes to
+    earlier: dict[str, tuple[int, int]] = {}  # for each `metrics` file that was there at the start, its size and CRC
+    doubts: tuple[str, ...] = ()  # why a `config` file is not among the inputs
 
     def without_labels(self, config: Mapping[str, Any], is_label: Callable[[str], bool]) -> dict[str, Any]:
         """Leaves out the keys that only name the run or say where it wrote, unless the study names them."""

@@ -45,6 +45,12 @@ class Trail:
                 found.setdefault(Path(os.path.realpath(note.path)), []).append(note)
         return found
 
+    @cached_property
+    def folders(self) -> list[Path]:
+        """Where its commands may have run: the working directory, and wherever a `cd` took them."""
+        started = (note.path for note in self.notes if note.kind == "python" and note.path)
+        return [Path(name) for name in dict.fromkeys((self.plan.cwd, *self.plan.moves, *started))]
+
     def names(self, path: Path) -> int:
         """How closely the command names this file: the depth of the file or folder that it names, or 0."""
         return max((len(Path(name).parts) for name in self.plan.named if path.is_relative_to(name)), default=0)

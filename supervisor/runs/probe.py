@@ -118,13 +118,13 @@ def _watch_argparse(argparse: Any) -> None:
 def _note_arguments(parser: Any, words: list[str], values: dict[str, Any]) -> None:
     """`texts` are what was typed, where the parser has made an object or other text of it."""
     actions = {option: action for action in parser._actions for option in action.option_strings}
-    given, texts = set(), {}
+    given, texts = {}, {}
     for at, word in enumerate(words):
         option, equals, text = word.partition("=")
         if action := actions.get(option):
-            given.add(action.dest)
+            given[action.dest] = text if equals else "".join(words[at + 1 : at + 2] if action.nargs != 0 else ())
             if action.type and action.nargs is None and type(values.get(action.dest)) not in _DATA:
-                texts[action.dest] = text if equals else "".join(words[at + 1 : at + 2])
+                texts[action.dest] = given[action.dest]
     # A subcommand's parser has already noted which of its own settings were given.
     own = {action.dest for action in parser._actions} if parser._subparsers else values
     defaults = [
@@ -132,7 +132,9 @@ def _note_arguments(parser: Any, words: list[str], values: dict[str, Any]) -> No
         for key, value in values.items()
         if key not in given and (key not in own or _is_default(parser.get_default(key), value))
     ]
-    data = {"values": values, "defaults": defaults, "texts": texts}
+    choices = {name for action in parser._actions if action.nargs == "A..." for name in action.choices}
+    command = next((word for word in words if word in choices), "")
+    data = {"values": values, "defaults": defaults, "texts": texts, "typed": given, "command": command}
     note("arguments", path=sys.argv[0], pid=os.getpid(), data=data)
 
 
@@ -333,7 +335,10 @@ class _AfterImport:
 def _start() -> None:
     if os.environ.get(UNMERGED):
         sys.meta_path.insert(0, _MergedOnly(os.environ[CHECKOUT], os.environ[UNMERGED].split(os.pathsep)))
-    note("python")
+    cwd = ""
+    with contextlib.suppress(OSError):
+        cwd = os.getcwd()
+    note("python", path=cwd)
     sys.addaudithook(_audit)
     watchers: dict[str, Callable[[Any], None]] = {
         "argparse": _watch_argparse,

@@ -16,8 +16,8 @@ from supervisor.runs import outputs
 from supervisor.runs.ownership import Ownership, changed_at
 from supervisor.runs.trackers import stated
 from supervisor.runs.trackers.arguments import given_settings
-from supervisor.runs.trackers.data_files import read_values
 from supervisor.runs.trackers.hydra import saved_job
+from supervisor.runs.trackers.labelled_rows import read_labelled
 from supervisor.runs.trackers.registry import TRACKERS
 from supervisor.runs.trackers.tracker import Traces, Tracker, Values
 
@@ -146,10 +146,15 @@ class _Reading:
         found: Values = {}
         for path in paths:
             try:
-                found |= read_values(path)
+                found |= read_labelled(path, self._earlier(path))
             except _UNREADABLE as error:
                 self.warnings.append(f"{path} is not recorded: {str(error).removeprefix(f'{path}: ').rstrip('.')}.")
         return found
+
+    def _earlier(self, path: Path) -> int:
+        """How many of its first bytes are as they were at the launch."""
+        size, checksum = self.plan.earlier.get(str(path), (0, 0))
+        return size if size and stated.checksum(path, size) == checksum else 0
 
     def _in_run_dir(self, name: str) -> list[Path]:
         path = self.trail.home / name
@@ -157,7 +162,7 @@ class _Reading:
 
     def _stated(self, texts: Sequence[str], settings: Values) -> list[Path]:
         """The stated files that this run wrote, oldest first. A path may also start in Hydra's folder for the job."""
-        bases = [Path(self.plan.cwd), *(path.parents[1] for path in self.files if path.match(".hydra/config.yaml"))]
+        bases = [*self.trail.folders, *(path.parents[1] for path in self.files if path.match(".hydra/config.yaml"))]
         typed = stated.typed_settings(self.plan.command) | self._overrides
         # A script that is given `--lr 1e-3` may name its folder `0.001`.
         spellings = (settings | typed, typed | given_settings(self.trail) | settings)
@@ -196,7 +201,9 @@ class _Reading:
         given = self._values([copy for path, copy in inputs.items() if is_done and path not in written])
         typed = given_settings(self.trail) | stated.typed_settings(self.plan.command, given) | self._overrides
         found = {key: typed.get(canonical_key(key), value) for key, value in given.items()} | self._values(written)
-        if is_done and not found:
+        if is_done and not written:
+            self.warnings += self.plan.doubts
+        if is_done and not (found or self.plan.doubts):
             self.warnings.append(f"No config was found at {', '.join(self.plan.config)}.")
         return found
 
@@ -204,11 +211,14 @@ class _Reading:
         """`--out runs/3` differs between runs, but is not a setting of the experiment."""
         if not isinstance(value, str) or "\0" in value or not _NAMES_A_PLACE.search(key.rpartition(".")[2]):
             return False
-        place = Path(os.path.realpath(os.path.join(self.plan.cwd, value)))
-        is_written = os.path.isfile(place) and self.owner.start < changed_at(place) <= self.owner.end
-        if is_written and _NAMES_AN_OUTPUT.search(key.rpartition(".")[2]):
-            return True
-        return not Path(self.plan.cwd).is_relative_to(place) and any(p.is_relative_to(place) for p in self.files)
+        names_an_output = _NAMES_AN_OUTPUT.search(key.rpartition(".")[2])
+        for base in self.trail.folders:
+            place = Path(os.path.realpath(base / value))
+            if names_an_output and os.path.isfile(place) and self.owner.start < changed_at(place) <= self.owner.end:
+                return True
+            if not base.is_relative_to(place) and any(path.is_relative_to(place) for path in self.files):
+                return True
+        return False
 
     def _metrics(self, config: Values) -> Values:
         if self.plan.metrics:

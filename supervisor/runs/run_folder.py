@@ -13,7 +13,8 @@ from supervisor.model.forms import Form
 from supervisor.model.run_config import RunsConfig
 from supervisor.parsing.run_settings import commands
 from supervisor.runs import notes, outputs, probe
-from supervisor.runs.trackers.stated import is_pattern, places, typed_settings
+from supervisor.runs.trackers.data_files import MOST_FILE_BYTES
+from supervisor.runs.trackers.stated import checksum, is_pattern, moves, places, typed_settings
 from supervisor.system.git import Worktree
 
 LOG, PATCH, JOB_PATCH = "output.log", "dirty.patch", "at-start.patch"
@@ -36,30 +37,53 @@ def _save_plan(folder: Path, command: str, wanted: RunsConfig, study: Form | Non
     if wanted.discover:
         shutil.copyfile(probe.__file__, own / "sitecustomize.py")
     cwd, settings = Path.cwd(), typed_settings(command)
-    config, metrics = (
-        [path for text in texts for path in places(text, [cwd], folder, settings) if not is_pattern(path)]
-        for texts in (wanted.config, wanted.metrics)
-    )
+    bases = [cwd, *moves(command, cwd)]
+    meant = {
+        text: [path for path in places(text, bases, folder, settings) if not is_pattern(path)]
+        for text in (*wanted.config, *wanted.metrics)
+    }
+    doubts = {text: doubt for text in wanted.config if (doubt := _doubt(text, meant[text]))}
+    config = [path for text in wanted.config if text not in doubts for path in meant[text]]
+    metrics = [path for text in wanted.metrics for path in meant[text]]
     inputs = {
         str(path): str(shutil.copyfile(path, own / f"{number}-{path.name}"))
         for number, path in enumerate(config)
         if path.is_file()
     }
-    named = tuple(str(path) for path in (*config, *metrics, *_paths_on(command)) if not cwd.is_relative_to(path))
+    paths = (*config, *metrics, *_paths_on(command, bases))
+    named = tuple(str(path) for path in paths if not cwd.is_relative_to(path))
     uri = os.environ.get("MLFLOW_TRACKING_URI", "")
     database = uri.removeprefix("sqlite:///").partition("?")[0] if uri.startswith("sqlite:") else "mlflow.db"
     plan = notes.Plan(str(cwd), command, wanted.metrics, wanted.config, wanted.discover, database, named, inputs)
+    plan = replace(plan, moves=tuple(map(str, bases[1:])), earlier=_earlier(metrics), doubts=tuple(doubts.values()))
     if study:
         plan = replace(plan, controlled=study.controlled, declared=tuple(outputs.declared_keys(study, study)))
     notes.save_plan(folder, plan)
 
 
-def _paths_on(command: str) -> Iterator[Path]:
+def _doubt(text: str, paths: list[Path]) -> str:
+    files = [path for path in paths if path.is_file()]
+    if len(files) < 2 or len({path.read_bytes() for path in files}) < 2:
+        return ""
+    return f"{text} could be {' or '.join(map(str, files))}, which differ. Give a path that fits only one."
+
+
+def _earlier(metrics: list[Path]) -> dict[str, tuple[int, int]]:
+    """Each run of a sweep may add its row to one file."""
+    found = {}
+    for path in metrics:
+        with suppress(OSError):
+            if 0 < (size := path.stat().st_size) <= MOST_FILE_BYTES:
+                found[str(path)] = size, checksum(path, size)
+    return found
+
+
+def _paths_on(command: str, bases: list[Path]) -> Iterator[Path]:
     for words in commands(command):
         for word in words:
             if value := word.rpartition("=")[2].lstrip(">"):
                 with suppress(ValueError, OSError):
-                    yield Path(os.path.realpath(value))
+                    yield from (Path(os.path.realpath(base / value)) for base in bases)
 
 
 def _save_patch(path: Path) -> None:

@@ -111,6 +111,8 @@ class Sweep:
             lines = self._waiting()
             # Admission reads the issue afresh, and by then an edit that these lines came from may have been undone.
             if self.report.stops and (lines or self.report.form.problems):
+                if lines and not self.report.issue.open:
+                    self.tell(wording.closed_with_runs(self.request.issue, len(lines)))
                 raise NotAdmitted(self.request.issue, self.report.stops)
             if not self.report.form.runs:
                 raise SupervisorError(f"#{self.request.issue} lists no Runs. Give the command after `--` instead.")

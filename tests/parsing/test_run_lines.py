@@ -111,3 +111,10 @@ def test_options_that_cannot_be_read(text):
 )
 def test_report_names_metrics_between_commas_or_spaces(text, names):
     assert metric_names(text, recorded={"val loss"}) == names
+
+
+@pytest.mark.parametrize("value", ["a,b", "x=1"])
+def test_a_value_can_keep_a_pair_of_quotes_for_hydra(value):
+    study = {"Arms": f"""a: name="'{value}'\"""", "Controlled": f'tag="{value}"'}
+    (command,) = expand("""echo {arm} tag="'{tag}'\"""", **study)
+    assert subprocess.check_output(["sh", "-c", command], text=True) == f"name='{value}' tag='{value}'\n"

@@ -126,12 +126,18 @@ def test_the_defaults_of_one_subcommand_do_not_replace_what_another_was_given(pr
         "p.parse_args()",
     )
     line = "python t.py train --lr 2 && python t.py test"
-    assert Launch("1", line, holding(lr="2")).run().end().config == {"lr": 2}
+    assert Launch("1", line, holding(lr="2")).run().end().config == {"lr": 2, "lr (default of t.py test)": 0.1}
+    assert "lr" not in Launch("2", "python t.py test || python t.py train --lr 2", holding(lr="2")).run().end().config
 
 
-def test_a_first_call_is_not_held_to_a_default_that_the_line_gives_the_second(project):
-    launch = Launch("1", "python t.py || python t.py --lr 2", holding(lr="2"))
-    assert "lr" not in launch.run().end().config
+@pytest.mark.parametrize("line", ["python t.py || python t.py --lr 2", "python t.py --lr 2 && python t.py"])
+def test_each_call_of_one_script_is_held_to_the_spec(project, line):
+    assert Launch("1", line, holding(lr="2")).run().end().config["lr"] == 3e-4
+
+
+def test_a_process_that_is_given_one_value_and_then_another_is_held_to_both(project):
+    parsing("add('--seed', type=int)", "p.parse_args(['--seed=7'])", "p.parse_args(['--seed=1'])")
+    assert Launch("1", "python t.py", holding(seed="1")).run().end().config == {"seed": 7}
 
 
 @pytest.mark.parametrize(
@@ -172,6 +178,40 @@ def test_switches_lists_and_short_options_replace_the_values_of_a_config_file(pr
     parsing("add('-b', '--batch', type=int)", "add('--seed', default=0)", "p.parse_known_args()")
     launch = Launch("1", "python t.py --amp --no-aug --layers 3 4 -b 8", config=("base.yaml",))
     assert launch.run().end().config == {"amp": "true", "aug": "false", "layers": "[3,4]", "batch": 8, "seed": 5}
+
+
+def test_the_rows_that_earlier_runs_appended_to_a_file_are_not_this_runs(project):
+    Path("all.csv").write_text("model,acc,loss\na,0.1,7\n")
+    assert Launch("1", "echo b,0.5, >>all.csv", metrics=("all.csv",)).run().end().metrics == {"acc": 0.5}
+    rewrites = Launch("2", r"printf 'model,acc\nfirst,0.25\nsecond,0.75\nthird,1\n' >all.csv", metrics=("all.csv",))
+    assert rewrites.run().end().metrics == {"first/acc": 0.25, "second/acc": 0.75, "third/acc": 1}
+
+
+@pytest.mark.parametrize(
+    "line", ["cd a/b && %s", "(cd a; cd b; %s)", "bash -c 'pushd a/b && %s'", "cd -- a/b && %s", "env -C a/b %s"]
+)
+def test_stated_paths_and_what_a_run_saves_follow_a_change_of_directory(project, line):
+    Path("a/b").mkdir(parents=True)
+    Path("a/b/base.yaml").write_text("depth: 4")
+    line %= "python ../../t.py --sleep 0.05 --out m.pt"
+    found = Launch("1", line, metrics=("m.pt",)).run().end()
+    assert (found.metrics, "out" in found.config) == ({"acc": 6e-4}, False)
+    assert Launch("2", line, config=("base.yaml",)).run().end().config == {"depth": 4}
+
+
+def test_a_directory_that_only_the_shell_knows_is_followed_for_what_python_writes(project):
+    Path("a").mkdir()
+    assert Launch("1", "cd $D && python ../t.py", metrics=("result.json",)).run(D="a").end().metrics == {"acc": 6e-4}
+
+
+def test_a_config_file_that_is_on_both_sides_of_a_cd_is_not_guessed(project):
+    Path("a").mkdir()
+    Path("base.yaml").write_text("depth: 2")
+    Path("a/base.yaml").write_text("depth: 4")
+    time.sleep(0.05)  # or the run may have written them
+    found = Launch("1", "cd a && true", config=("base.yaml",)).run().end()
+    assert (found.config, "could be" in found.warnings[0]) == ({}, True)
+    assert Launch("2", "cd a && true", config=("a/base.yaml",)).run().end().config == {"depth": 4}
 
 
 def test_the_interpreters_own_sitecustomize_still_runs(project):

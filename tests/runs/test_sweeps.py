@@ -1,5 +1,6 @@
 """`run --all` over a study's grid, pilots, and what may be settled by hand."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -226,7 +227,7 @@ PARSES = (
         ("python other.py && python one.py --seed 1", 1),
         ("python two.py --seed=1 && python other.py", 1),
         ("python -m other && true --seed 1", None),
-        ("python other.py --seed 1 && python other.py", 1),
+        ("python other.py --seed 1 && python other.py", 42),
         ("for seed in 7 1; do python one.py --seed $seed; done", 7),
     ],
 )
@@ -236,6 +237,75 @@ def test_of_two_scripts_a_given_value_counts_and_otherwise_one_that_breaks_the_s
     _, issue = bench.study(line, Controlled="seed in 1,2")
     result = bench.run(issue, None, "--all --gpus 1 --estimate 1m")
     assert bench.listed(issue)["runs"][0]["config"].get("seed") == seed, result.err
+
+
+@pytest.mark.slow
+def test_the_spec_check_does_not_pass_a_run_in_which_a_script_had_a_default_off_the_spec(lab, bench):
+    for name in ("prep", "train"):
+        (bench.directory / f"{name}.py").write_text(PARSES % 42)
+    _, issue = bench.study("python prep.py --seed 1 && python train.py", Controlled="seed=1")
+    assert bench.run(issue, None, "--all --gpus 1 --estimate 1m").code == 0
+    assert "Controlled `seed=1` may be broken: `train.py` defaulted to `42`" in lab.agent.cli("results", issue).out
+
+
+def finished_study(lab, bench):
+    study, issue = bench.study("t arm=a seed={seed}", Controlled="seed in 1,2")
+    for seed in (1, 2):
+        Launcher(lab).run(issue, name=f"t arm=a seed={seed}")
+    lab.sweep()
+    assert (issue.open, study.needs_decision) == (False, True)
+    return study, issue
+
+
+def publish_seeds(lab, study, seeds):
+    lab.owner.edit(study, re.search("seed in .*", study.data["body"])[0], f"seed in {seeds}")
+    lab.sweep()
+    lab.say(study, "publish")
+
+
+def test_a_seed_that_is_published_later_reopens_the_run_issue_until_it_has_run(lab, bench):
+    study, issue = finished_study(lab, bench)
+    publish_seeds(lab, study, "1,2,3")
+    assert (issue.open, issue.reasons, study.needs_decision, len(study.notices)) == (True, ["ready"], False, 1)
+    Launcher(lab).run(issue, name="t arm=a seed=3")
+    lab.sweep()
+    assert (issue.open, study.needs_decision, len(study.notices)) == (False, True, 2)
+
+
+def test_a_spec_that_only_rules_out_old_runs_reopens_nothing(lab, bench):
+    study, issue = finished_study(lab, bench)
+    publish_seeds(lab, study, "1,2\narm=b")
+    assert not issue.open
+
+
+def test_a_run_issue_closes_again_if_the_added_seed_is_taken_back(lab, bench):
+    study, issue = finished_study(lab, bench)
+    publish_seeds(lab, study, "1,2,3")
+    publish_seeds(lab, study, "1,2")
+    assert (issue.open, study.needs_decision) == (False, True)
+
+
+def test_a_run_issue_that_a_person_closes_stays_closed_and_a_launcher_says_what_is_left(lab, bench):
+    study, issue = finished_study(lab, bench)
+    publish_seeds(lab, study, "1,2,3")
+    lab.owner.close(issue)
+    publish_seeds(lab, study, "1,2,3,4")
+    result = bench.run(issue, None, "--all --gpus 1")
+    assert (issue.open, result.code, f"#{issue} is closed with 2 runs left. Reopen it" in result.err) == (
+        False,
+        2,
+        True,
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "error",
+    ["Ambiguous value for argument 'name=a,b'", "See https://hydra.cc/docs/1.2/advanced/override_grammar/basic"],
+)
+def test_a_value_that_hydra_refuses_gets_a_hint_on_how_to_quote_it(bench, error):
+    result = bench.run(bench.issue(), f'echo "{error}"; exit 1')
+    assert """key="'{key}'\"""" in result.err
 
 
 def test_a_run_under_a_draft_plan_waits_until_the_plan_is_published(lab, bench):

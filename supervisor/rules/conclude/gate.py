@@ -8,16 +8,17 @@ from supervisor.model.outlook import Announcement, Asking, News, Reply
 from supervisor.model.reasons import Reason, Why
 from supervisor.model.records import Decision, Notice, Question, State, Topic
 from supervisor.model.snapshot import Happened, Issue
-from supervisor.rules.budget.filled import runs_not_in
+from supervisor.rules.budget.filled import off_spec, runs_left, runs_not_in
 from supervisor.rules.budget.steps import entries, fills_a_line
 from supervisor.rules.budget.usage import spent
 from supervisor.rules.conclude.study import results
 from supervisor.rules.family import children, lineage, subtree
 from supervisor.rules.posted import PostedCommand
-from supervisor.rules.publish.standing import is_published, is_quiet_draft
+from supervisor.rules.publish.standing import is_published, is_quiet_draft, last_approval, study_of
 from supervisor.rules.questions import all_asked, answered, question_key, unanswered
 from supervisor.rules.roles import is_approver, is_supervisor
-from supervisor.rules.supervision import is_kind
+from supervisor.rules.run_lines import unfilled
+from supervisor.rules.supervision import is_kind, supervised
 from supervisor.rules.trust import card_of, decisions, notice, records
 from supervisor.rules.world import World
 
@@ -39,7 +40,28 @@ def runs_done(world: World, issue: Issue, form: Form) -> Notice | None:
     key = f"runs-done:{sum(step.state is State.SUCCEEDED and not step.turn for step in steps)}"
     said = notice(world, issue, key)
     is_reopened = said[1].reopens != _reopens(issue) if said else _was_closed_since_its_runs(world, issue)
-    return None if is_reopened else Notice(key, reopens=_reopens(issue))
+    return None if is_reopened and not _was_reopened_for_runs(world, issue) else Notice(key, reopens=_reopens(issue))
+
+
+def _was_reopened_for_runs(world: World, issue: Issue) -> bool:
+    last = issue.happened(Happened.REOPENED)[-1:]
+    return any(is_supervisor(world, each.actor, each.at) and not is_approver(world, each.actor) for each in last)
+
+
+def has_new_runs(world: World, issue: Issue) -> bool:
+    """Whether a run issue that closed as done has lines again, since its study was published with a larger grid."""
+    if issue.open or not (closings := issue.happened(Happened.CLOSED)):
+        return False
+    closing, form, study = closings[-1], supervised(world, issue), study_of(world, issue)
+    if not (form and form.runs and study and is_supervisor(world, closing.actor, closing.at)):
+        return False
+    approval = last_approval(world, study)
+    if not (approval and approval[0].at >= closing.at and is_published(world, study)):
+        return False
+    holders = (each for each in lineage(world, issue)[1:] if study in lineage(world, each))
+    # A line that ran under an earlier spec is not new, and would break this one again.
+    ran = (entry.step for entry in entries(world, issue) if entry.step.id in off_spec(world, issue))
+    return all(each.open for each in holders) and bool(unfilled(runs_left(world, issue), ran))
 
 
 def _was_closed_since_its_runs(world: World, issue: Issue) -> bool:
@@ -71,6 +93,8 @@ def _analysis_due(world: World, study: Issue) -> tuple[str, ...]:
     if not (study.open and is_kind(world, study, Kind.STUDY) and is_published(world, study)):
         return ()
     if conclusion(world, study) or not all_sub_issues_closed(world, study):
+        return ()
+    if any(has_new_runs(world, child) for child in children(world, study)):
         return ()
     closed = (*(f"{c.number}.{_reopens(c)}" for c in children(world, study)), f"of {len(study.children)}")
     return () if any(asked.record.evidence == closed for asked, _ in answered(world, study)) else closed

@@ -1,9 +1,11 @@
 """The spec check: each run's settings against a study's Arms, Controlled and Adaptable lines."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import islice, product
 
 from msgspec import Struct
@@ -15,12 +17,15 @@ from supervisor.model.results import Adapted, Breach, Flaw, SpecFinding
 from supervisor.model.work import LOOP_TURN_PREFIX
 from supervisor.parsing.launchers import launcher_keys
 from supervisor.parsing.run_settings import (
+    DEFAULT_KEY,
+    alike,
     canonical,
     canonical_key,
     command_settings,
     is_label,
     is_switch,
     listed_as,
+    meaning,
     same_value,
 )
 from supervisor.rules.conclude import grid
@@ -78,9 +83,39 @@ def _broken(study: Form, step: Step) -> list[Breach]:
 
 def place(study: Form, step: Step, excluded: bool = False) -> Run:
     recorded, commands = _recorded(step), _arguments(study, step)
-    settings = {key: canonical(value) for command in commands for key, value in command.items()} | recorded
-    arms = tuple(arm.name for arm in study.arms if _in_arm(arm, settings))
+    typed = {key: value for command in commands for key, value in command.items()}
+    written = {canonical_key(key): str(value) for key, value in step.config.items()}
+    spelled = _told_by_spelling(study.arms, study.controlled)
+    settings = {
+        key: value if (key, value) in spelled else canonical(value)
+        for key, value in (_with_variables(study, typed, commands) | written).items()
+    }
+    arms = tuple(arm.name for arm in study.arms if _in_arm(arm, settings, spelled))
     return Run(step, settings, arms, tuple(_breaches(study, recorded, commands)), excluded)
+
+
+@lru_cache(maxsize=64)
+def _told_by_spelling(arms: tuple[Arm, ...], controlled: tuple[Controlled, ...]) -> frozenset[tuple[str, str]]:
+    """The settings that match as text, because only their spelling tells two arms or two listed values apart."""
+    twins: dict[frozenset[tuple[str, str]], list[dict[str, str]]] = defaultdict(list)
+    for settings in ({canonical_key(key): value for key, value in arm.settings} for arm in arms):
+        twins[frozenset((key, meaning(value)) for key, value in settings.items())].append(settings)
+    lines = [(key, [settings[key] for settings in group]) for group in twins.values() for key in group[0]]
+    lines += [(line.key, list(line.values)) for line in controlled]
+    return frozenset((canonical_key(key), value) for key, values in lines for group in alike(values) for value in group)
+
+
+def _with_variables(study: Form, typed: dict[str, str], commands: list[dict[str, str]]) -> dict[str, str]:
+    """`OPT=adam` stands for `opt`. It may be another program's, so a value off the spec only leaves the key unknown."""
+    lines = {canonical_key(line.key): line for line in study.controlled}
+    keys = {*lines, *(canonical_key(key) for arm in study.arms for key, _ in arm.settings)}
+    found = dict(typed)
+    for key in sorted(keys - typed.keys()):
+        if (name := re.sub(r"\W", "_", key).upper()) in found and name not in keys:
+            value, *others = {each[name] for each in commands if name in each}
+            if not others and (key not in lines or _allows(lines[key], value)):
+                found[key] = found.pop(name)
+    return found
 
 
 def _recorded(step: Step) -> dict[str, str]:
@@ -120,9 +155,13 @@ def _allows_argument(line: Controlled, got: str) -> bool:
     return any(canonical(wanted).startswith(f"[{canonical(got)},") for wanted in line.values)
 
 
-def _in_arm(arm: Arm, settings: dict[str, str]) -> bool:
+def _in_arm(arm: Arm, settings: dict[str, str], spelled: frozenset[tuple[str, str]]) -> bool:
+    def has(key: str, value: str) -> bool:
+        got = settings[key]
+        return got == value if {(key, got), (key, value)} <= spelled else same_value(value, got)
+
     wanted = [(canonical_key(key), value) for key, value in arm.settings]
-    return all(key in settings and same_value(value, settings[key]) for key, value in wanted)
+    return all(key in settings and has(key, value) for key, value in wanted)
 
 
 def check(study: Form, runs: Sequence[Run], metrics: Sequence[str]) -> tuple[SpecFinding, ...]:
@@ -136,6 +175,7 @@ def check(study: Form, runs: Sequence[Run], metrics: Sequence[str]) -> tuple[Spe
         *_in_no_run(counted, metrics),
         *_unshown_divergence(study, runs, metrics),
         *_not_recorded(study, succeeded),
+        *_off_spec_defaults(study, counted),
         *_gaps(study, counted),
         *_misplaced(study, succeeded),
         *_undeclared(study, counted),
@@ -157,6 +197,16 @@ def _not_recorded(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
             yield SpecFinding(Flaw.NOT_RECORDED, line.key, (), line.values, tuple(sorted(similar)), ids)
 
 
+def _off_spec_defaults(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
+    """Nothing records which of a run's programs trained."""
+    lines = {canonical_key(line.key): line for line in study.controlled}
+    for run in runs:
+        for found in filter(None, (DEFAULT_KEY.fullmatch(key) for key in run.step.config if key.endswith(")"))):
+            line, got = lines.get(canonical_key(found[1])), canonical(run.step.config[found[0]])
+            if line and not _allows(line, got):
+                yield SpecFinding(Flaw.NOT_RECORDED, line.key, (), line.values, (got,), (run.step.id,), (found[2],))
+
+
 def _gaps(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
     lines = grid.listed(study)
     keys = [canonical_key(line.key) for line in lines]
@@ -168,7 +218,9 @@ def _gaps(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
         seen = {setting for cell in ran for setting in cell}
         for key, line in zip(keys, lines, strict=True):
             if missing := tuple(value for value in line.values if (key, value) not in seen):
-                yield SpecFinding(Flaw.MISSING_VALUE, line.key, arm, missing)
+                groups = (group for group in alike(line.values) if not set(group).isdisjoint(missing))
+                instead = tuple(value for group in groups for value in group if (key, value) in seen)
+                yield SpecFinding(Flaw.MISSING_VALUE, line.key, arm, missing, instead)
         # A value that the arm lacks altogether has been named, and its cells need not be.
         some = (
             [(key, value) for value in line.values if (key, value) in seen]
@@ -180,9 +232,12 @@ def _gaps(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
 
 
 def _misplaced(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
+    needed = [key for arm in study.arms[:1] for key, _ in arm.settings]
+    needed = [key for key in needed if all(key in dict(arm.settings) for arm in study.arms)]
     for run in runs:
         if study.arms and not run.arm:
-            yield SpecFinding(Flaw.SEVERAL_ARMS if run.arms else Flaw.NO_ARM, arms=run.arms, runs=(run.step.id,))
+            lacking = next((key for key in needed if canonical_key(key) not in run.settings), "")
+            yield SpecFinding(Flaw.SEVERAL_ARMS if run.arms else Flaw.NO_ARM, lacking, run.arms, runs=(run.step.id,))
 
 
 def _undeclared(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
@@ -205,7 +260,7 @@ def _undeclared(study: Form, runs: Sequence[Run]) -> Iterator[SpecFinding]:
 def _own_keys(run: Run) -> Iterator[str]:
     """Arguments only stand in for a config: beside one, they are paths and other names for what it holds."""
     if run.step.config:
-        return map(canonical_key, run.step.config)
+        return (canonical_key(key) for key in run.step.config if not DEFAULT_KEY.fullmatch(key))
     return iter(run.settings.keys() - launcher_keys(run.step.name))
 
 

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from supervisor.parsing.run_settings import canonical_key, command_settings, commands
+from supervisor.parsing.run_settings import canonical_key, command_settings, commands, default_key
 from supervisor.runs.outputs import flatten
 from supervisor.runs.ownership import Trail
 from supervisor.runs.trackers.tracker import Traces, Tracker, Values
@@ -18,27 +18,30 @@ class Arguments(Tracker):
     name = "argparse"
 
     def config(self, traces: Traces) -> Values:
-        """In `prep.py && train.py --seed 1`, the default seed of `prep.py` breaks no Controlled line."""
-        calls = _calls(traces.owner.trail)
-        anywhere = {key for call in calls for key in call.given}
-        later = {script: _typed_later(traces, script) for script in {call.script for call in calls}}
-        for call in calls:
-            script, values = call.script, call.values
-            for key in sorted({*anywhere, *later[script]} - call.given.keys()):
-                if key in values and traces.breaks(key, values[key]):
-                    traces.warnings.append(
-                        f"The default {key}={values.pop(key)} of {script} is off the spec. It is not held against the "
-                        f"run, because another program is given {key}."
-                    )
-        return traces.agreed("the command's scripts", (call.values for call in calls))
+        """In `prep.py && train.py --seed 1`, the default seed of `prep.py` stops nothing, but the results name it."""
+        calls, excused = _calls(traces.owner.trail), {}
+        for program in dict.fromkeys(call.program for call in calls):
+            own = [call for call in calls if call.program == program]
+            others = {key for call in calls for key in call.given} | _typed_later(traces, *program)
+            name = " ".join((PurePath(program[0]).name, program[1])).strip()
+            for key in sorted(others.difference(*(call.given for call in own))):
+                for values in (call.values for call in own if key in call.values):
+                    if traces.breaks(key, values[key]):
+                        excused[default_key(key, name)] = values[key]
+                        traces.warnings.append(
+                            f"The default {key}={values.pop(key)} of {name} is off the spec. Another program is given "
+                            f"{key}, so the run counts, with a finding in the spec check."
+                        )
+        return traces.agreed("the command's scripts", (call.values for call in calls)) | excused
 
 
 class _Call(Struct, frozen=True):
-    """One process of a script. `given` are those of its values that are no defaults."""
+    """One call of a script, or of one of its subcommands. `given` are those of its values that are no defaults."""
 
-    script: str
+    program: tuple[str, str]
     values: Values = {}
     given: Values = {}
+    typed: dict[str, str] = {}
 
 
 def given_settings(trail: Trail) -> Values:
@@ -49,26 +52,36 @@ def given_settings(trail: Trail) -> Values:
 def _calls(trail: Trail) -> list[_Call]:
     """A process may parse again, as with `parse_args([])`. A default then replaces nothing that it was given."""
     declared = {canonical_key(key) for key in trail.plan.declared}
-    calls: dict[tuple[str, int], _Call] = {}
-    for note in (each for each in trail.notes if each.kind == "arguments"):
-        call = calls.setdefault((note.path, note.pid), _Call(note.path))
+    notes = [note for note in trail.notes if note.kind == "arguments"]
+    subcommands = {(note.path, note.pid): note.data["command"] for note in notes if note.data.get("command")}
+    processes: dict[tuple[str, int], list[_Call]] = {}
+    for note in notes:
         # The study spells a value as it is typed, and not as the path or the enum that the parser makes of it.
         texts = {key: text for key, text in note.data.get("texts", {}).items() if canonical_key(key) in declared}
         values = {key: value for key, value in note.data["values"].items() if key not in _RANKS or key in declared}
-        call.given.update(_settings(values | texts, note.data["defaults"], only_given=True))
-        call.values.update(_settings(values, note.data["defaults"]) | call.given)
-    return list(calls.values())
+        given = _settings(values | texts, note.data["defaults"], only_given=True)
+        calls = processes.setdefault((note.path, note.pid), [])
+        typed = note.data.get("typed", {})
+        # It is another call if a value is typed anew, as in `for seed in "12": main(["--seed", seed])`.
+        if not calls or any(calls[-1].typed.get(key, text) != text for key, text in typed.items()):
+            calls.append(_Call((note.path, subcommands.get((note.path, note.pid), ""))))
+        calls[-1].typed.update(typed)
+        calls[-1].given.update(given)
+        calls[-1].values.update(_settings(values, note.data["defaults"]) | calls[-1].given)
+    return [call for calls in processes.values() for call in calls]
 
 
-def _typed_later(traces: Traces, script: str) -> set[str]:
-    """The keys that the line gives only to commands after this script's first, which may have yet to start."""
+def _typed_later(traces: Traces, script: str, subcommand: str) -> set[str]:
+    """The keys that the line gives only to commands after this program, which may have yet to start."""
     line = traces.owner.trail.plan.command
     named = re.compile(rf"([^=]*[/.])?{re.escape(PurePath(script).stem)}(\.py)?")  # or as in `python -m tools.prep`
-    places = [at for at, words in enumerate(commands(line)) if any(map(named.fullmatch, words))]
+    places = [
+        at for at, words in enumerate(commands(line)) if any(map(named.fullmatch, words)) and subcommand in ("", *words)
+    ]
     if not places:
         return set()
     typed = command_settings(line)
-    return {key for each in typed[places[0] + 1 :] for key in each if any(key not in typed[at] for at in places)}
+    return set().union(*typed[places[-1] + 1 :]).difference(*(typed[at] for at in places))
 
 
 def _settings(values: Values, defaults: list[str], only_given: bool = False) -> Values:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from supervisor.parsing.encoding import decode
 from supervisor.runs.outputs import flatten
@@ -23,6 +24,13 @@ _KEY_COLUMNS = ("metric", "name", "key", "param", "parameter", "setting")
 _NUMPY_TYPES = {"f8": "d", "f4": "f", "f2": "e", "i8": "q", "i4": "i", "b1": "?"}
 _NO_VALUE = ("", "NA", "N/A")
 _NUMBER = re.compile(r"[-+−]?(nan|inf|[.,]?\d[\d.,' ]*+(e[-+]?\d++)?%?)", re.IGNORECASE)
+
+
+class Row(Struct, frozen=True):
+    """`cells` also has what stands beside the values: pandas' index, or the `split` of `split,metric,value`."""
+
+    values: Values
+    cells: Values
 
 
 class _Loader(yaml.SafeLoader):
@@ -50,12 +58,12 @@ for _tag in ("timestamp", "binary", "set"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: _plain(loader, "", node))
 
 
-def load(path: Path) -> Any:
-    """Raises OSError, or ValueError with the file's name."""
+def load(path: Path, size: int | None = None) -> Any:
+    """The file, or its first `size` bytes. Raises OSError, or ValueError with the file's name."""
     try:
         if path.stat().st_size > MOST_FILE_BYTES:
             raise ValueError(f"it is larger than {MOST_FILE_BYTES >> 20} MB")
-        text = decode(path.read_bytes()).replace("\xa0", " ")
+        text = decode(path.read_bytes()[:size]).replace("\xa0", " ")
         match path.suffix.lower():
             case ".yaml" | ".yml":
                 return yaml.load(text, _Loader) or {}
@@ -69,11 +77,21 @@ def load(path: Path) -> Any:
 
 
 def read_values(path: Path) -> Values:
-    data = load(path)
-    rows = data if isinstance(data, list) else [data]
-    if not all(isinstance(row, dict) for row in rows):
+    return {key: value for row in read_rows(path) for key, value in row.values.items()}
+
+
+def read_rows(path: Path, earlier: int = 0) -> list[Row]:
+    """If rows were added after the first `earlier` bytes, only those."""
+    rows = _as_list(load(path))
+    if not all(isinstance(row, dict | Row) for row in rows):
         raise ValueError(f"{path}: it does not hold names with their values")
-    return {key: value for row in rows for key, value in flatten(row).items()}
+    with suppress(ValueError):
+        rows = (earlier and rows[len(_as_list(load(path, earlier))) :]) or rows
+    return [row if isinstance(row, Row) else Row(values := flatten(row), values) for row in rows]
+
+
+def _as_list(data: Any) -> list[Any]:
+    return data if isinstance(data, list) else [data]
 
 
 def _json(text: str) -> Any:
@@ -85,7 +103,7 @@ def _json(text: str) -> Any:
         return [json.loads(line) for line in text.split("\n") if line.strip()]
 
 
-def _rows(text: str) -> list[Values]:
+def _rows(text: str) -> list[Row]:
     """A column for each key, or the two columns `metric,value`."""
     first = next((line for line in text.splitlines() if line.strip(" ,;\t")), "")
     separator = max(",;\t", key=first.count)
@@ -107,14 +125,21 @@ def _rows(text: str) -> list[Values]:
     mark = marks.pop() if len(marks) == 1 else mark or ("" if any("," in "".join(row) for row in rows) else ".")
     if columns := _pair_columns(names):
         at, value = columns
-        return [{row[at]: _cell(row[value], mark)} for row in rows if len(row) > max(at, value) and row[value]]
+        rows = [row for row in rows if len(row) > max(at, value) and row[value]]
+        return [Row({row[at]: _cell(row[value], mark)}, _beside(names, row, columns)) for row in rows]
     if rows and _could_be_a_header(rows[0], rows[1:]):
         raise ValueError("its first two lines could each be the header. Keep only the one that names the columns")
     if any(_is_another_header(row, names, below) for row, below in pairwise(rows)):
         raise ValueError("it has a second, different header. Keep one table in the file")
     empty = _NO_VALUE if len(rows) > 1 else ("",)
-    pairs = (zip(names, row, strict=False) for row in rows)
-    return [{name: _cell(cell, mark) for name, cell in each if name and cell not in empty} for each in pairs]
+    pairs = ([(name, cell) for name, cell in zip(names, row, strict=False) if cell not in empty] for row in rows)
+    found = ({name: _cell(cell, mark) if name else cell for name, cell in each} for each in pairs)
+    return [Row({name: cell for name, cell in each.items() if name}, each) for each in found]
+
+
+def _beside(names: list[str], row: list[str], pair: tuple[int, int]) -> Values:
+    others = (each for at, each in enumerate(zip(names, row, strict=False)) if at not in pair)
+    return {name: int(cell) if cell.isdecimal() else cell for name, cell in others if cell}
 
 
 def _pair_columns(names: list[str]) -> tuple[int, int] | None:

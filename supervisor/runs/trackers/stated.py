@@ -3,10 +3,12 @@
 import glob
 import os
 import re
+import zlib
 from collections.abc import Iterable, Mapping
+from itertools import islice, pairwise
 from pathlib import Path
 
-from supervisor.parsing.run_settings import canonical_key, command_settings
+from supervisor.parsing.run_settings import canonical_key, command_settings, commands
 
 _KEY = re.compile(r"\{([\w.-]+)\}")
 
@@ -21,6 +23,23 @@ def typed_settings(command: str, like: Mapping[str, object] | None = None) -> di
     switches = frozenset(key for key, value in values.items() if isinstance(value, bool))
     lists = frozenset(key for key, value in values.items() if str(value).startswith("["))
     return {key: value for each in command_settings(command, switches, lists) for key, value in each.items()}
+
+
+def moves(command: str, cwd: Path) -> list[Path]:
+    """The folders that a line changes to. A `cd` may be in a subshell, so each could start in any before it."""
+    found = [cwd]
+    for words in commands(command):
+        words = [word.lstrip("(") for word in words if word not in ("--", "-P", "-L")]
+        options = ("-C", "--chdir") if "env" in words else ()
+        for name in (name for word, name in pairwise(words) if word in ("cd", "pushd", *options)):
+            folders = (Path(os.path.realpath(base / os.path.expanduser(name))) for base in reversed(found))
+            found += islice(filter(os.path.isdir, folders), 1)
+    return [folder for folder in dict.fromkeys(found) if folder != cwd]
+
+
+def checksum(path: Path, size: int) -> int:
+    with path.open("rb") as file:
+        return zlib.crc32(file.read(size))
 
 
 def places(text: str, bases: Iterable[Path], home: Path, settings: Mapping[str, object]) -> list[Path]:

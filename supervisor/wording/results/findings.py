@@ -39,13 +39,17 @@ def finding_text(finding: SpecFinding, quote: Quote) -> str:
             return f"Uncommitted changes were part of {runs}."
         case Flaw.DIVERGED:
             return f"{key} was not a finite number in {runs}."
+        case Flaw.NOT_RECORDED if finding.files:
+            default = f"{some(finding.files, quote)} defaulted to {got} in {runs}"
+            return f"Controlled {line} may be broken: {default}. That matters if it trained or gave the metrics."
         case Flaw.NOT_RECORDED:
             hint = f" A similar key is: {got}." if got else ""
             return f"Controlled {line} is not recorded by {runs}.{hint}"
         case Flaw.EMPTY_ARM:
             return f"Arm {arms} has no run that succeeded within the spec."
         case Flaw.MISSING_VALUE:
-            return f"{subject} lacks {key} {some(finding.wanted, quote)}."
+            hint = f" Another spelling of {got} counts only if the script keeps it as text." if got else ""
+            return f"{subject} lacks {key} {some(finding.wanted, quote)}.{hint}"
         case Flaw.MISSING_CELL:
             return f"{subject} has no run with {some(finding.wanted, quote)}."
         case Flaw.NO_METRIC:
@@ -54,7 +58,8 @@ def finding_text(finding: SpecFinding, quote: Quote) -> str:
         case Flaw.MISSING_METRIC:
             return f"{key} is not recorded by {runs}, though others of the same arm have it."
         case Flaw.NO_ARM:
-            return f"In no arm: {runs}."
+            hint = f" No setting there is called {key}." if finding.key else ""
+            return f"In no arm: {runs}.{hint}"
         case Flaw.SEVERAL_ARMS:
             return f"In several arms, {arms}: {runs}."
         case Flaw.UNDECLARED:

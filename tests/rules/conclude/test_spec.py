@@ -270,3 +270,55 @@ def test_a_run_is_checked_again_when_the_spec_or_the_run_changes():
     assert broken_controlled(replace(STUDY, controlled=STUDY.controlled[:1]), step) == []
     assert [each.key for each in broken_controlled(STUDY, step)] == ["seed"]
     assert broken_controlled(STUDY, replace(step, config=step.config | {"seed": 1})) == []
+
+
+def ran(name="", **config):
+    return Step(f"run:{next(ids)}", State.SUCCEEDED, name=name, config=config, metrics={"acc": 1})
+
+
+@pytest.mark.parametrize("values", [("1.1", "1.10"), ("01", "1"), ("1e3", "1000"), ("none", "None"), ("8", "[8]")])
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_values_that_a_study_tells_apart_by_their_spelling_stay_apart(values, is_recorded):
+    steps = [ran(ver=value) if is_recorded else ran(f"t --ver {value}") for value in values]
+    as_arms = Form(Kind.STUDY, arms=tuple(Arm(value, (("ver", value),)) for value in values))
+    as_cells = Form(Kind.STUDY, arms=(Arm("a", ()),), controlled=(Controlled("ver", values, each=True),))
+    for study in (as_arms, as_cells):
+        results = summarise(study, (), steps)
+        assert ([row.n for row in results.arms], results.findings) == ([1, 1], ())
+
+
+def test_arms_that_differ_in_more_than_spelling_match_by_meaning():
+    arms = Arm("a", (("lr", "1e-3"), ("wd", "0"))), Arm("b", (("lr", "0.001"), ("wd", "1")))
+    assert findings([ran(lr=0.001, wd=0), ran(lr=0.001, wd=1)], Form(Kind.STUDY, arms=arms)) == []
+
+
+def test_a_script_that_reads_two_spellings_as_one_number_is_named():
+    study = Form(Kind.STUDY, controlled=(Controlled("ver", ("1.1", "1.10"), each=True),))
+    results = summarise(study, (), [ran("t ver=1.1", ver=1.1), ran("t ver=1.10", ver=1.1)])
+    assert "lacks `ver` `1.10`. Another spelling of `1.1` counts only if" in results_markdown(results)
+
+
+OPTIMIZERS = Form(
+    Kind.STUDY,
+    arms=(Arm("adam", (("opt", "adam"),)), Arm("sgd", (("opt", "sgd"),))),
+    controlled=(Controlled("train.seed", ("1",)),),
+)
+
+
+@pytest.mark.parametrize("line", ["OPT=%s TRAIN_SEED=1 python t.py", "export OPT=%s; env TRAIN_SEED=1 ./t.sh"])
+@pytest.mark.parametrize("config", [{}, {"epochs": 3}])
+def test_a_variable_stands_for_the_key_that_it_spells_in_capitals(line, config):
+    results = summarise(OPTIMIZERS, (), [ran(line % name, **config) for name in ("adam", "sgd")])
+    assert ([row.n for row in results.arms], results.findings) == ([1, 1], ())
+
+
+def test_a_variable_gives_way_to_an_argument_or_a_config_and_breaks_no_line():
+    steps = [ran("OPT=adam t --opt sgd"), ran("OPT=adam t", opt="sgd"), ran("OPT=adam t; OPT=sgd t")]
+    assert [each.row for each in summarise(OPTIMIZERS, (), steps).runs] == ["sgd", "sgd", ""]
+    for line in ("TRAIN_SEED=7 t", "TRAIN_SEED=7 t; TRAIN_SEED=1 t"):
+        assert broken_controlled(OPTIMIZERS, ran(line)) == []
+        assert Flaw.NOT_RECORDED in [each.flaw for each in findings([ran(line)], OPTIMIZERS)]
+
+
+def test_a_run_in_no_arm_is_told_which_key_it_lacks():
+    assert "No setting there is called `opt`." in results_markdown(summarise(OPTIMIZERS, (), [ran("t adam")]))

@@ -1,0 +1,68 @@
+"""A file that a user names, whose rows may be about different things, such as `train` and `test`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from supervisor.runs.trackers.data_files import Row, read_rows
+from supervisor.runs.trackers.tracker import Values
+
+_STEP = re.compile(r"(.*[_./ -])?(epoch|step|timestep|iter|iteration|it|round|episode|update)s?", re.IGNORECASE)
+_SPLIT = re.compile(r"train(ing)?|test(ing)?|val(id|idation)?|eval(uation)?|dev", re.IGNORECASE)
+_NUMBERED = re.compile(r"(fold|seed|class|label|task|split|trial|run)([_ ](id|idx|index))?", re.IGNORECASE)
+_NO_LABEL = re.compile(r"[\[{].*|.*(\d:\d\d|\d{4}[-/]\d\d).*|[-+]?\d[\d.,e+ -]*(%|([dhms]|ms|[KMG]i?B)[\d hms.]*)?")
+
+
+def read_labelled(path: Path, earlier: int = 0) -> Values:
+    """A key that stands under several labels is named after each, as in `test/acc`. Of each, the last value counts.
+
+    The first `earlier` bytes hold the rows of other runs.
+    """
+    rows = read_rows(path, earlier)
+    columns = _label_columns(rows)
+    labels = ["/".join(_label(row, name) for name in columns if name in row.cells) for row in rows]
+    under: dict[str, set[str]] = defaultdict(set)
+    for row, label in zip(rows, labels, strict=True):
+        for key in _measures(row):
+            under[key].add(label)
+    return {
+        f"{label}/{key}" if label and len(under[key]) > 1 else key: value
+        for row, label in zip(rows, labels, strict=True)
+        for key, value in row.values.items()
+    }
+
+
+def _measures(row: Row) -> Iterator[str]:
+    return (key for key, value in row.values.items() if type(value) in (int, float) and not _counts_rows(key))
+
+
+@lru_cache(maxsize=4096)
+def _counts_rows(key: str) -> bool:
+    return bool(_STEP.fullmatch(key) or _NUMBERED.fullmatch(key))
+
+
+def _label_columns(rows: list[Row]) -> list[str]:
+    """Text beside a count of steps, such as a checkpoint's name, is a label only if a step has several rows."""
+    rows = [row for row in rows if any(_measures(row))]
+    labels: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        for name, cell in row.cells.items():
+            if isinstance(cell, bool) or _NUMBERED.fullmatch(name) or _is_a_word(cell):
+                labels[name].add(str(cell))
+    varying = [name for name in labels if len({str(row.cells.get(name)) for row in rows}) > 1]
+    splits = [name for name in varying if any(map(_SPLIT.fullmatch, labels[name]))]
+    steps = list(filter(_STEP.fullmatch, {name for row in rows for name in row.cells}))
+    places = [(key, *(str(row.cells.get(name)) for name in steps + splits)) for row in rows for key in _measures(row)]
+    return splits if steps and len(set(places)) == len(places) else varying
+
+
+def _is_a_word(cell: object) -> bool:
+    """Not a list, a time or an amount."""
+    return isinstance(cell, str) and bool(cell) and not _NO_LABEL.fullmatch(cell)
+
+
+def _label(row: Row, name: str) -> str:
+    text = str(row.cells[name])
+    return text if isinstance(row.cells[name], str) and text.lower() not in ("true", "false") else f"{name}_{text}"
