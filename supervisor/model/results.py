@@ -43,7 +43,7 @@ class SpecFinding(Struct, frozen=True, omit_defaults=True):
     wanted: tuple[str, ...] = ()
     got: tuple[str, ...] = ()  # of a key that was not recorded: recorded keys with a similar name
     runs: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()  # that differ between the commits in `got`
+    files: tuple[str, ...] = ()  # that differ between the commits in `got`, or the script whose default is `got`
 
 
 class Adapted(Struct, frozen=True):
