@@ -28,6 +28,9 @@ def joined(*each):
         (Step("a", State.RUNNING, gpus=1, estimate=Amounts(3, 60)), 3600, Amounts(3, 60)),
         (Step("a", State.RUNNING, start=0, end=60, gpus=1, gpu_hours=0.5), 7200, Amounts(0.5, 60)),
         (Step("a", State.STALE, start=0, end=3600, gpus=1), 7200, Amounts(1, 3600)),
+        (Step("a", State.SUCCEEDED, gpus=4, gpu_hours=2), None, Amounts(2, 1800)),
+        (Step("a", State.SUCCEEDED, start=100, gpus=4, gpu_hours=2), None, Amounts(2, 1800)),
+        (Step("a", State.FAILED, start=7200, end=3600, gpus=1), None, Amounts()),
     ],
 )
 def test_what_one_step_costs(step, now, cost):
@@ -68,3 +71,37 @@ def test_a_report_can_join_two_that_were_apart():
         finished_run("b", 3),
     )
     assert [(step.id, step.gpu_hours) for step in found] == [("x", 9), ("a", 3)]
+
+
+def test_a_later_report_joins_its_own_run_though_another_came_between():
+    found = joined(Step("a", State.RUNNING), finished_run("b", 2), finished_run("a", 1))
+    assert [(step.id, step.gpu_hours) for step in found] == [("a", 1), ("b", 2)]
+
+
+def test_a_source_can_take_back_only_its_own_final_word():
+    failed = Step("mlflow:1", State.FAILED)
+    assert joined(failed, finished_run("mlflow:1", 1))[0].state is State.SUCCEEDED
+    assert joined(failed, finished_run("slurm:2", 1, aliases=("mlflow:1",)))[0].state is State.FAILED
+
+
+@pytest.mark.parametrize("dollars", [(1, 3), (3, 1), (None, 3)])
+def test_of_two_final_reports_the_dearer_is_paid(dollars):
+    assert joined(*(Step("a", State.SUCCEEDED, dollars=each) for each in dollars))[0].dollars == 3
+
+
+def test_a_joined_run_keeps_what_only_its_launcher_knew_and_takes_the_final_gpu_count():
+    launched = Step("a", State.RUNNING, gpus=1, pilot=True, stands_for="train")
+    (step,) = joined(launched, Step("a", State.SUCCEEDED, gpus=4))
+    assert (step.pilot, step.stands_for, step.gpus) == (True, "train", 4)
+
+
+def test_a_second_final_report_adds_metrics_and_changes_none():
+    first = Step("a", State.SUCCEEDED, metrics={"acc": 1}, diverged=("loss",))
+    (step,) = joined(first, Step("a", State.SUCCEEDED, metrics={"loss": 2, "f1": 3}, diverged=("acc", "norm")))
+    assert step.metrics == {"acc": 1, "f1": 3}
+    assert set(step.diverged) == {"loss", "norm"}
+
+
+@pytest.mark.parametrize(("kind", "fills"), [({}, True), ({"pilot": True}, False), ({"turn": True}, False)])
+def test_neither_a_pilot_nor_a_turn_fills_a_line_of_runs(kind, fills):
+    assert steps.fills_a_line(finished_run("a", 1, **kind)) is fills
