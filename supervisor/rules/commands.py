@@ -35,7 +35,8 @@ _HOLD_VERBS = (Verb.HOLD, Verb.RELEASE)
 
 def next_replies(world: World) -> list[Reply]:
     waiting = [(comment, thread) for thread in world.threads.values() for comment in unanswered_commands(world, thread)]
-    for comment, thread in sorted(waiting, key=lambda pair: (pair[0].id, pair[0].at)):
+    # A review's place can be the id of the comment that follows it.
+    for comment, thread in sorted(waiting, key=lambda pair: (pair[0].id, pair[0].at, not pair[0].review)):
         if _is_for_us(world, thread, comment) and (replies := _reply(world, thread, comment)):
             return replies
     if world.repo.config_error:
