@@ -64,7 +64,7 @@ def traced(item):
     def call(frame, event, _):
         if frame.f_code is deciding.decide.__code__:
             lines = current[0] = set()
-            arguments = (frame.f_locals["snapshot"], dict(frame.f_locals["facts"]))
+            arguments = (frame.f_locals["snapshot"], copy.copy(frame.f_locals["facts"]))
 
             def inside(frame, event, result):
                 line(frame, event, result)
