@@ -12,7 +12,7 @@ from supervisor.model.forms import Form
 from supervisor.model.records import Setting, Step
 from supervisor.parsing.escape import redact
 from supervisor.parsing.records import size_in_record
-from supervisor.parsing.run_settings import canonical_key
+from supervisor.parsing.run_settings import DEFAULT_KEY, canonical_key
 
 T = TypeVar("T")
 # The limits for one run, whose record must fit in a comment beside its command line.
@@ -70,7 +70,7 @@ def fitting(values: Mapping[str, T], room: int, first: Collection[str] = ()) -> 
     """As many values as fit in `room` bytes: those named in `first`, and then the least nested."""
     if not values:
         return {}
-    wanted = {canonical_key(key) for key in first}
+    wanted = {canonical_key(key) for key in (*first, *filter(DEFAULT_KEY.fullmatch, values))}
     kept = set()
     for key in sorted(values, key=lambda key: (canonical_key(key) not in wanted, key.count("."))):
         size = size_in_record([key, values[key]]) + len(",")

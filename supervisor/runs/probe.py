@@ -27,6 +27,7 @@ SUFFIXES = (".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".wandb")
 MOST_FILES_IN_A_FOLDER = 200  # a data set may be a million JSON files
 _DATA = (bool, int, float, list, tuple, dict, type(None))
 _noted: dict[tuple[str, str], set[str]] = {}
+_unopened: set[str] = set()  # the `metrics` files that were there at the launch
 _gpus: dict[tuple[int, str], str] = {}  # what each process last set each variable to
 _logged: dict[tuple[str, str], dict[str, set[str]]] = {}  # for each part and run of MLflow's, the keys noted so far
 
@@ -61,6 +62,15 @@ def _note_file(kind: str, path: Any) -> None:
             note(kind, path=path)
 
 
+def _note_emptied(path: str, flags: int) -> None:
+    """A script that reads the file first may write other runs' rows back."""
+    is_named = os.path.basename(path) in map(os.path.basename, _unopened)
+    if is_named and (path := os.path.realpath(path)) in _unopened:
+        _unopened.discard(path)
+        if flags & os.O_TRUNC:
+            note("emptied", path=path)
+
+
 def _note_gpus(name: str, value: str) -> None:
     """From outside, a process shows only the environment that it started with."""
     if name.endswith("_VISIBLE_DEVICES") and _gpus.get((pid := os.getpid(), name)) != value:
@@ -78,8 +88,10 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
             _note_gpus(*map(os.fsdecode, args))
         elif event == "os.rename":
             _note_file("wrote", args[1])
-        elif args[2] & (os.O_WRONLY | os.O_RDWR):
-            _note_file("wrote", args[0])
+        else:
+            if args[2] & (os.O_WRONLY | os.O_RDWR):
+                _note_file("wrote", args[0])
+            _note_emptied(os.fsdecode(args[0]), args[2])
 
 
 def _tag_mlflow_runs() -> None:
@@ -333,12 +345,16 @@ class _AfterImport:
 
 
 def _start() -> None:
+    import json
+
     if os.environ.get(UNMERGED):
         sys.meta_path.insert(0, _MergedOnly(os.environ[CHECKOUT], os.environ[UNMERGED].split(os.pathsep)))
     cwd = ""
     with contextlib.suppress(OSError):
         cwd = os.getcwd()
     note("python", path=cwd)
+    with contextlib.suppress(Exception), open(os.path.join(HERE, "plan"), "rb") as plan:
+        _unopened.update(json.load(plan)["earlier"])
     sys.addaudithook(_audit)
     watchers: dict[str, Callable[[Any], None]] = {
         "argparse": _watch_argparse,

@@ -152,7 +152,9 @@ class _Reading:
         return found
 
     def _earlier(self, path: Path) -> int:
-        """How many of its first bytes are as they were at the launch."""
+        """How many of its first bytes are as they were at the launch, and not only written again."""
+        if any(note.kind == "emptied" and note.path == str(path) for note in self.trail.notes):
+            return 0
         size, checksum = self.plan.earlier.get(str(path), (0, 0))
         return size if size and stated.checksum(path, size) == checksum else 0
 

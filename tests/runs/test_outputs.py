@@ -14,6 +14,7 @@ from supervisor.model.forms import Arm, Controlled, Form, Kind
 from supervisor.model.records import LAUNCHED
 from supervisor.model.run_config import RunsConfig
 from supervisor.runs import identity, notes, run_folder
+from supervisor.runs.outputs import CONFIG_BYTES, fitting
 from supervisor.runs.ownership import Ownership, Trail
 from supervisor.runs.reading import read_outputs
 from supervisor.runs.trackers.data_files import read_values
@@ -185,6 +186,21 @@ def test_the_rows_that_earlier_runs_appended_to_a_file_are_not_this_runs(project
     assert Launch("1", "echo b,0.5, >>all.csv", metrics=("all.csv",)).run().end().metrics == {"acc": 0.5}
     rewrites = Launch("2", r"printf 'model,acc\nfirst,0.25\nsecond,0.75\nthird,1\n' >all.csv", metrics=("all.csv",))
     assert rewrites.run().end().metrics == {"first/acc": 0.25, "second/acc": 0.75, "third/acc": 1}
+
+
+@pytest.mark.parametrize(
+    ("first_rows", "metrics"),
+    [(r"'split,acc\ntrain,1\n'", {"train/acc": 1, "test/acc": 0.5}), ("open('m.csv').read()", {"acc": 0.5})],
+)
+def test_rows_that_a_rerun_writes_again_are_its_own_unless_it_read_them(project, first_rows, metrics):
+    Path("m.csv").write_text("split,acc\ntrain,1\n")
+    Path("t.py").write_text(f"rows = {first_rows}\nopen('m.csv', 'w').write(rows + 'test,0.5')")
+    assert Launch("1", "python t.py", metrics=("m.csv",)).run().end().metrics == metrics
+
+
+def test_a_default_off_the_spec_is_kept_when_a_config_is_cut_to_size():
+    config = {f"key{number}": 1 for number in range(5000)} | {"seed (default of train.py)": 42}
+    assert "seed (default of train.py)" in fitting(config, CONFIG_BYTES, ["seed"])
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
 from supervisor.runs.trackers.data_files import Row, read_rows
 from supervisor.runs.trackers.tracker import Values
 
 _STEP = re.compile(r"(.*[_./ -])?(epoch|step|timestep|iter|iteration|it|round|episode|update)s?", re.IGNORECASE)
-_SPLIT = re.compile(r"train(ing)?|test(ing)?|val(id|idation)?|eval(uation)?|dev", re.IGNORECASE)
+_SPLIT = re.compile(r"(?<![a-z])(train|test|val(?:id|idation)?|eval(?:uation)?|dev|h[eo]ld.?out)(?:ing)?(?![a-z])")
 _NUMBERED = re.compile(r"(fold|seed|class|label|task|split|trial|run)([_ ](id|idx|index))?", re.IGNORECASE)
-_NO_LABEL = re.compile(r"[\[{].*|.*(\d:\d\d|\d{4}[-/]\d\d).*|[-+]?\d[\d.,e+ -]*(%|([dhms]|ms|[KMG]i?B)[\d hms.]*)?")
+_REMARK = re.compile(r"(.*[_. ])?(msg|message|status|best|improved)", re.IGNORECASE)
+_NO_LABEL = re.compile(
+    r"([\[{]|tensor\().*|.*(\d:\d\d|\d{4}[-/]\d\d).*|DEBUG|INFO|WARN(ING)?|ERROR|(?i:none|null|n/?a|-+)"
+    r"|[-+]?\d[\d.,e+ -]*(%|[a-z]+/s|s/[a-z]+|([dhms]|ms|[KMG]i?B)[\d hms.]*)?"
+)
 
 
 def read_labelled(path: Path, earlier: int = 0) -> Values:
@@ -46,21 +51,26 @@ def _counts_rows(key: str) -> bool:
 def _label_columns(rows: list[Row]) -> list[str]:
     """Text beside a count of steps, such as a checkpoint's name, is a label only if a step has several rows."""
     rows = [row for row in rows if any(_measures(row))]
-    labels: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        for name, cell in row.cells.items():
-            if isinstance(cell, bool) or _NUMBERED.fullmatch(name) or _is_a_word(cell):
-                labels[name].add(str(cell))
-    varying = [name for name in labels if len({str(row.cells.get(name)) for row in rows}) > 1]
-    splits = [name for name in varying if any(map(_SPLIT.fullmatch, labels[name]))]
+    names = dict.fromkeys(name for row in rows for name, cell in row.cells.items() if _could_label(name, cell))
+    stretches = {name: [text for text, _ in groupby(str(row.cells.get(name)) for row in rows)] for name in names}
+    splits = [name for name in names if _are_splits(stretches[name])]
+    varying = [name for name in names if name in splits or (len(stretches[name]) > 1 and not _REMARK.fullmatch(name))]
     steps = list(filter(_STEP.fullmatch, {name for row in rows for name in row.cells}))
     places = [(key, *(str(row.cells.get(name)) for name in steps + splits)) for row in rows for key in _measures(row)]
     return splits if steps and len(set(places)) == len(places) else varying
 
 
-def _is_a_word(cell: object) -> bool:
-    """Not a list, a time or an amount."""
-    return isinstance(cell, str) and bool(cell) and not _NO_LABEL.fullmatch(cell)
+def _could_label(name: str, cell: object) -> bool:
+    """Not a list, a time, an amount, a log's level or a word for no value."""
+    is_a_word = isinstance(cell, str) and bool(cell) and not _NO_LABEL.fullmatch(cell)
+    return is_a_word or isinstance(cell, bool) or bool(_NUMBERED.fullmatch(name))
+
+
+def _are_splits(stretches: list[str]) -> bool:
+    """Training that takes turns with something else is a split. After `warmup`, or before `done`, it is a stage."""
+    named = (_SPLIT.search(text.lower()) for text in stretches)
+    turns = [split for split, _ in groupby(found[1] if found else "" for found in named)]
+    return len(turns) > 1 and (turns.count("train") > 1 or not set(turns) <= {"train", ""})
 
 
 def _label(row: Row, name: str) -> str:
