@@ -88,7 +88,7 @@ def place(study: Form, step: Step, excluded: bool = False) -> Run:
     spelled = _told_by_spelling(study.arms, study.controlled)
     settings = {
         key: value if (key, value) in spelled else canonical(value)
-        for key, value in (_with_variables(study, typed, commands) | written).items()
+        for key, value in (_with_variables(study, typed, step.name) | written).items()
     }
     arms = tuple(arm.name for arm in study.arms if _in_arm(arm, settings, spelled))
     return Run(step, settings, arms, tuple(_breaches(study, recorded, commands)), excluded)
@@ -105,17 +105,25 @@ def _told_by_spelling(arms: tuple[Arm, ...], controlled: tuple[Controlled, ...])
     return frozenset((canonical_key(key), value) for key, values in lines for group in alike(values) for value in group)
 
 
-def _with_variables(study: Form, typed: dict[str, str], commands: list[dict[str, str]]) -> dict[str, str]:
+def _with_variables(study: Form, typed: dict[str, str], command: str) -> dict[str, str]:
     """`OPT=adam` stands for `opt`. It may be another program's, so a value off the spec only leaves the key unknown."""
     lines = {canonical_key(line.key): line for line in study.controlled}
     keys = {*lines, *(canonical_key(key) for arm in study.arms for key, _ in arm.settings)}
     found = dict(typed)
     for key in sorted(keys - typed.keys()):
-        if (name := re.sub(r"\W", "_", key).upper()) in found and name not in keys:
-            value, *others = {each[name] for each in commands if name in each}
-            if not others and (key not in lines or _allows(lines[key], value)):
-                found[key] = found.pop(name)
+        name = re.sub(r"\W", "_", key).upper()
+        is_set = name in found and name not in keys and _is_only_value(command, key, name)
+        if is_set and (key not in lines or _allows(lines[key], found[name])):
+            found[key] = found.pop(name)
     return found
+
+
+def _is_only_value(command: str, key: str, variable: str) -> bool:
+    """Not if the line sets the variable twice, or gives the key anything else, as in `--seed $((SEED + 1))`."""
+    plain = re.sub(rf"\${variable}\b|\$\{{{variable}\}}", variable, command)
+    commands = command_settings(re.sub(r"[$`]", "?", plain))
+    values = {each[variable] for each in commands if variable in each}
+    return len(values) == 1 and all(each.get(key, variable) == variable for each in commands)
 
 
 def _recorded(step: Step) -> dict[str, str]:

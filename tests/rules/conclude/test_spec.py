@@ -322,3 +322,11 @@ def test_a_variable_gives_way_to_an_argument_or_a_config_and_breaks_no_line():
 
 def test_a_run_in_no_arm_is_told_which_key_it_lacks():
     assert "No setting there is called `opt`." in results_markdown(summarise(OPTIMIZERS, (), [ran("t adam")]))
+
+
+@pytest.mark.parametrize(
+    ("rest", "arm"),
+    [("t --opt $OPT", "adam"), ("t opt=${OPT}", "adam"), ("t --opt ${OPT}w", ""), ("OPT=$(cat best) t", "")],
+)
+def test_a_variable_does_not_stand_for_a_value_that_only_the_shell_knows(rest, arm):
+    assert summarise(OPTIMIZERS, (), [ran(f"OPT=adam; {rest}")]).runs[0].row == arm
