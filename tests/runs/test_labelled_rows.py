@@ -14,6 +14,8 @@ SPLITS = {"test/acc": 0.5, "train/acc": 0.9}
         ("m.csv", ",acc\ntest,0.5\ntrain,0.9", SPLITS),
         ("m.csv", "split,metric,value\ntest,acc,0.5\ntrain,acc,0.9", SPLITS),
         ("m.json", '[{"on": "test", "acc": 0.5}, {"on": "train", "acc": 0.9}]', SPLITS),
+        ("m.jsonl", '{"on": "test", "acc": "0.5"}\n{"on": "train", "acc": "0.9"}', SPLITS),
+        ("m.jsonl", '{"on": "test", "acc": [0.1, 0.5]}\n{"on": "train", "acc": [0.2, 0.9]}', SPLITS),
         ("m.csv", "step,on,saved,acc\n1,test,a,0.1\n2,test,b,0.5\n3,train,c,0.9", SPLITS | {"step": 3}),
         ("m.csv", "time,split,acc\n10:01,test,0.1\n10:02,test,0.5\n10:03,train,0.9", SPLITS),
         ("m.csv", "epoch,task,acc\n1,rte,0\n1,cb,0\n2,rte,1\n2,cb,2", {"epoch": 2, "rte/acc": 1, "cb/acc": 2}),

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
+from supervisor.runs.outputs import as_metrics
 from supervisor.runs.trackers.data_files import Row, read_rows
 from supervisor.runs.trackers.tracker import Values
 
@@ -40,7 +41,7 @@ def read_labelled(path: Path, earlier: int = 0) -> Values:
 
 
 def _measures(row: Row) -> Iterator[str]:
-    return (key for key, value in row.values.items() if type(value) in (int, float) and not _counts_rows(key))
+    return (key for key in as_metrics(row.values) if not isinstance(row.values[key], bool) and not _counts_rows(key))
 
 
 @lru_cache(maxsize=4096)
