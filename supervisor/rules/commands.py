@@ -112,8 +112,12 @@ def _was_watching(world: World, thread: Issue | Pull, comment: Comment, or_named
 
 
 def _was_at_closed(world: World, thread: Issue | Pull, comment: Comment) -> bool:
-    """A PR's status may have been written again since the command, so its task's comments count too."""
-    tasks = closed_by(world, thread) if isinstance(thread, Pull) and thread.status else []
+    """A PR's status may be newer than the command, or its last head may have none, so its task's comments count too.
+
+    The first release left a PR with no status unanswered, and an upgrade does not wake those commands.
+    """
+    is_new = was_read_by(world, FRIENDLY_SINCE, comment.at)
+    tasks = closed_by(world, thread) if isinstance(thread, Pull) and (thread.status or is_new) else []
     earlier = (each.at <= comment.at for task in tasks for each in own_comments(world, task))
     return _was_watching(world, thread, comment) or any(earlier)
 

@@ -123,6 +123,12 @@ def test_a_command_on_a_closed_pr_is_answered_if_the_supervisor_was_there_by_the
     assert heard(issue(comments=(ours(Card(), card),)), closed) == reply
 
 
+@pytest.mark.parametrize(("card", "reply"), [(19, "refused: closed"), (21, "")])
+def test_a_command_is_answered_though_its_pr_closed_before_the_last_head_had_a_status(card, reply):
+    closed = pull(open=False, closes=(1,), status=None, comments=(said("merge", 20, thread=2),))
+    assert heard(issue(comments=(ours(Card(grammar=GRAMMAR), card),)), closed) == reply
+
+
 def test_publish_on_a_pr_is_sent_to_its_task_and_not_to_another_issue_that_it_closes():
     (reply,) = seen(published(), plain(number=5), shown(said("publish", 20, thread=2), closes=(5, 1))).replies
     assert [(reason.why, reason.number) for reason in reply.reasons] == [("wrong_place", 1)]

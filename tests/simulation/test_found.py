@@ -163,6 +163,15 @@ def test_a_command_on_a_closed_pull_is_answered_though_its_twin_got_a_newer_stat
     assert [each.thread for each in actors.history.records("refusal")] == [pull.number]
 
 
+def test_a_merge_is_answered_though_its_pull_got_a_new_head_and_closed_before_any_sweep(actors):
+    pull = ready_pull(actors, agent_merges=True)
+    say_merge(actors, pull)
+    actors.push(pull, {"src/b.py": "b"})
+    actors.set_open(AGENT, pull, False)
+    actors.sweep()
+    assert [each.thread for each in actors.history.records("refusal")] == [pull.number]
+
+
 def test_a_record_is_hidden_twice_at_once(actors):
     actors.finish(actors.launch(funded_run_issue(actors)[1], 2), "succeeded")
     record = next(each for each in actors.history.comments.values() if each.type == "steps")
