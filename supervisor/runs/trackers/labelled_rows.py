@@ -57,8 +57,24 @@ def _label_columns(rows: list[Row]) -> list[str]:
     splits = [name for name in names if _are_splits(stretches[name])]
     varying = [name for name in names if name in splits or (len(stretches[name]) > 1 and not _REMARK.fullmatch(name))]
     steps = list(filter(_STEP.fullmatch, {name for row in rows for name in row.cells}))
-    places = [(key, *(str(row.cells.get(name)) for name in steps + splits)) for row in rows for key in _measures(row)]
-    return splits if steps and len(set(places)) == len(places) else varying
+    if steps and _tell_apart(steps + splits, rows):
+        return splits
+    # A word among numbers may be a value that failed, as in `0.9, error`, or a label, as in `1, 5, all`.
+    numbers = {name: _numbers_in(name, rows) for name in varying}
+    worded = [name for name in varying if not numbers[name]]
+    if _tell_apart(steps + worded, rows):
+        return worded
+    return [name for name in varying if all(number.is_integer() for number in numbers[name])]
+
+
+def _tell_apart(columns: list[str], rows: list[Row]) -> bool:
+    places = [(key, *(str(row.cells.get(name)) for name in columns)) for row in rows for key in _measures(row)]
+    return len(set(places)) == len(places)
+
+
+def _numbers_in(name: str, rows: list[Row]) -> list[float]:
+    cells = (row.values.get(name) for row in rows if not _counts_rows(name))
+    return [number for cell in cells if not isinstance(cell, bool) for number in as_metrics({name: cell}).values()]
 
 
 def _could_label(name: str, cell: object) -> bool:
